@@ -47,14 +47,12 @@ def parse(text: str, file: str) -> DotGraph:
     import pygraphviz
 
     check_outline(text, file)
+    guarded = text.replace('"%', f'"{_GUARD}%')
     with _messages() as messages:
-        try:
-            graph = pygraphviz.AGraph().from_string(text.replace('"%', f'"{_GUARD}%'))
-        except pygraphviz.DotError:
-            graph = None
-    # After some errors, Graphviz still gives the part of the graph that it had read.
-    if graph is None or "Error" in messages:
-        raise _syntax_error("".join(messages), file)
+        # After some errors, Graphviz still gives the part of the graph that it had read.
+        if not _has_graph(guarded) or "Error" in messages:
+            raise _syntax_error("".join(messages), file)
+        graph = pygraphviz.AGraph().from_string(guarded)
     if not graph.is_directed():
         raise InputError(f"{file}: this graph is undirected", "write it as digraph, with a -> b")
     if len(graph) > MAX_GRAPH_NODES or graph.number_of_edges() > MAX_GRAPH_EDGES:
@@ -132,18 +130,31 @@ def _syntax_error(message: str, file: str) -> InputError:
     return InputError(f"{file}:{line}: this is not valid DOT: {problem} {place}".strip())
 
 
+def _has_graph(text: str) -> bool:
+    """pygraphviz leaves a file open each time it finds no graph, and crashes when none is left."""
+    graph = _function("agmemread", ctypes.c_char_p, ctypes.c_void_p)(text.encode())
+    if graph:
+        _function("agclose", ctypes.c_void_p, ctypes.c_int)(graph)
+    return bool(graph)
+
+
+def _function(name: str, argument: Any, result: Any) -> Any:
+    """One of Graphviz's own, for which pygraphviz has no call."""
+    from pygraphviz import _graphviz
+
+    return ctypes.CFUNCTYPE(result, argument)((name, ctypes.CDLL(_graphviz.__file__)))
+
+
 @contextmanager
 def _messages() -> Iterator[list[str]]:
-    """Collect what Graphviz would print to standard error. pygraphviz has no call for that."""
-    from pygraphviz import _graphviz
+    """Collect what Graphviz would print to standard error."""
 
     def collect(message: bytes) -> int:
         messages.append(message.decode(errors="replace"))
         return 0
 
     messages: list[str] = []
-    set_handler: Any = ctypes.CDLL(_graphviz.__file__).agseterrf
-    set_handler.argtypes, set_handler.restype = [_Handler], _Handler
+    set_handler = _function("agseterrf", _Handler, _Handler)
     handler = _Handler(collect)
     with _LOCK:
         previous = set_handler(handler)

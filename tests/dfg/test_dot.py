@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from cgra.dfg.dot import from_dot, generators_json, read_dot, render, to_dot
@@ -225,3 +226,12 @@ def test_address_generators():
     }
     with pytest.raises(InputError, match="stream8x8"):
         generators_json(from_dot(SUM))
+
+
+@pytest.mark.parametrize("text", ["", "digraph { a -> }", "graph { a }", "digraph { a }"])
+def test_a_refused_file_leaves_no_file_open(text):
+    before = psutil.Process().num_fds()
+    for _ in range(20):
+        with pytest.raises(InputError):
+            from_dot(text)
+    assert psutil.Process().num_fds() <= before
