@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from ctypes import Structure, c_uint64, sizeof
+from ctypes import CDLL, Structure, c_uint64, get_errno, sizeof
 from enum import IntEnum, auto
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ END = CONTROL + (1 << 36)
 WORDS = 16384
 SAMPLES = 64
 NO_LIMIT = 2**64 - 1
+_CLOSE_ON_EXEC = 1
 
 Bytes = NDArray[np.uint8]
 Record = TypeVar("Record", bound=Structure)
@@ -103,11 +104,19 @@ def constant_pointer(address: int) -> str:
     return f"ptr inttoptr (i64 {address} to ptr)"
 
 
+def _memory_file() -> int:
+    """conda's builds of Python have no `os.memfd_create`."""
+    descriptor: int = CDLL(None, use_errno=True).memfd_create(b"cgra", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(get_errno(), os.strerror(get_errno()))
+    return descriptor
+
+
 class Memory:
     """A sparse file in memory, read and written by the addresses that the run sees."""
 
     def __init__(self) -> None:
-        self.descriptor = os.memfd_create("cgra")
+        self.descriptor = _memory_file()
         os.ftruncate(self.descriptor, END - CONTROL)
         self._window: Bytes = np.empty(0, np.uint8)
 
