@@ -7,6 +7,7 @@ from typing import Literal
 
 from cgra.dfg.dot_cgraomp import OpNamer, cgraomp_dot, generators_json
 from cgra.dfg.dot_own import own_dot, typed_graph
+from cgra.dfg.dot_places import Places
 from cgra.dfg.dot_structure import structural_graph
 from cgra.dfg.graph import Dfg
 from cgra.dfg.graphviz import parse, render
@@ -27,12 +28,12 @@ def read_dot(path: str | Path, model_ops: Mapping[str, str] | None = None) -> Df
 
 def from_dot(text: str, file: str = "<dot>", model_ops: Mapping[str, str] | None = None) -> Dfg:
     """Read any dialect. `model_ops` gives the op for each further name that the model knows."""
-    dot = parse(text, file)
+    dot, places = parse(text, file), Places(text, file)
     check_format(dot.attributes.get("cgra_format", str(FORMAT)), file)
     if "cgra_format" not in dot.attributes or "loop" not in dot.attributes:
         named = replace(dot, name=dot.name or Path(file).stem)
-        return structural_graph(named, file, model_ops or {})
-    dfg = typed_graph(dot, file)
+        return structural_graph(named, places, model_ops or {})
+    dfg = typed_graph(dot, places)
     try:
         verify(dfg)
     except CheckError as error:

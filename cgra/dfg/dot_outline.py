@@ -19,11 +19,11 @@ _TOKEN = re.compile(
 def check_outline(text: str, file: str) -> None:
     if "\0" in text:
         raise InputError(f"{file}: this is not UTF-8 text", "save it as UTF-8")
-    if _count_edges(_statements(text, file)) > MAX_GRAPH_EDGES:
+    if _count_edges(statements(text, file)) > MAX_GRAPH_EDGES:
         raise InputError(f"{file}: this graph is past the limit of {MAX_GRAPH_EDGES:,} edges")
 
 
-def _statements(text: str, file: str) -> Iterator[re.Match[str]]:
+def statements(text: str, file: str) -> Iterator[re.Match[str]]:
     """The tokens outside attribute lists. Graphviz gives every node room for every attribute."""
     keys: set[str] = set()
     depth, ended, listing, previous = 0, False, False, ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from cgra.dfg.dot_places import Places
 from cgra.dfg.dot_structure import edge_number, is_order, numbered
 from cgra.dfg.graph import Dfg, Node, Operand
 from cgra.dfg.graphviz import Attributes, DotEdge, DotGraph, label, quoted, statement
@@ -118,31 +119,31 @@ def _edges(node: Node, printer: Printer) -> Iterator[str]:
             )
 
 
-def typed_graph(dot: DotGraph, file: str) -> Dfg:
+def typed_graph(dot: DotGraph, places: Places) -> Dfg:
     """Put the attributes back together as statements of the text form. Nothing is verified."""
     incoming: dict[str, list[DotEdge]] = {name: [] for name in dot.nodes}
     for edge in dot.edges:
         if not is_order(edge):
             incoming[edge.target].append(edge)
     orders = [
-        (f"order {_source(edge, file)} before %{name_text(edge.target)}", file)
+        (f"order {_source(edge, places)} before %{name_text(edge.target)}", places.file)
         for edge in numbered(dot.edges)
         if is_order(edge)
     ]
-    header = [(line, f"{file}: loop") for line in dot.attributes["loop"].split("\n")]
+    header = [(line, f"{places.file}: loop") for line in dot.attributes["loop"].split("\n")]
     nodes = [
-        (_node_statement(name, given, incoming[name], file), f"{file}: node '{name}'")
+        (_node_statement(name, given, incoming[name], places), places.node(name))
         for name, given in dot.nodes.items()
     ]
     return from_statements((*header, *nodes, *orders))
 
 
-def _source(edge: DotEdge, file: str) -> str:
-    return f"%{name_text(edge.source)}@{edge_number(edge, 'distance', file) or 0}"
+def _source(edge: DotEdge, places: Places) -> str:
+    return f"%{name_text(edge.source)}@{edge_number(edge, 'distance', places) or 0}"
 
 
-def _node_statement(name: str, given: Attributes, edges: list[DotEdge], file: str) -> str:
-    place = f"{file}: node '{name}'"
+def _node_statement(name: str, given: Attributes, edges: list[DotEdge], places: Places) -> str:
+    place = places.node(name)
     if "opcode" not in given:
         raise InputError(f"{place} has no opcode", "give it one, or correct the name in its edges")
     inputs = {key: text for key, text in given.items() if key.startswith(("operand", "predicate"))}
@@ -150,7 +151,7 @@ def _node_statement(name: str, given: Attributes, edges: list[DotEdge], file: st
         key, initial = _key(edge.attributes.get("operand", "")), edge.attributes.get("initial")
         if key in inputs:
             raise InputError(f"{place} is given {key} twice", "keep one of the two")
-        inputs[key] = _source(edge, file) + (f"[{initial}]" if initial else "")
+        inputs[key] = _source(edge, places) + (f"[{initial}]" if initial else "")
     predicate = inputs.pop("predicate", "")
     keys = [_key(str(index)) for index in range(len(inputs))]
     if missing := [key for key in keys if key not in inputs]:

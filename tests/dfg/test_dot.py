@@ -235,3 +235,18 @@ def test_a_refused_file_leaves_no_file_open(text):
         with pytest.raises(InputError):
             from_dot(text)
     assert psutil.Process().num_fds() <= before
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ('"b" [\nopcode=ad]', "g.dot:4: node 'b' has the unknown opcode 'ad'"),
+        ("", "g.dot:3: node 'b' has no opcode"),
+        ("b [opcode=add]\nb -> a [distance=x]", "g.dot:5: edge b -> a has distance=x"),
+    ],
+)
+def test_an_error_names_the_line(last, message):
+    with pytest.raises(InputError, match=message):
+        from_dot(
+            f"digraph {{ // b\na [opcode=add, label=b]\na -> b [operand=0]\n{last}\n}}", "g.dot"
+        )
