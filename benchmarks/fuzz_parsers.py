@@ -195,7 +195,7 @@ PARSERS = {
     "mapping": Parser(
         ".json",
         lambda folder: written_by(folder, "-o"),
-        lambda path: load_mapping(path).result.to_json(),
+        lambda path: load_mapping(path).to_json(),
         resummed,
     ),
 }

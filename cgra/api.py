@@ -27,6 +27,8 @@ Source = str | Path | Mapping[str, Any]
 Arguments = Mapping[str, Any] | Sequence[Any]
 Settings = Mapping[str, Any]
 
+_GIVEN_AS = "setting"
+
 
 @dataclass(frozen=True, repr=False)
 class Array:
@@ -101,12 +103,13 @@ def simulate(
     cache: bool = True,
 ) -> Result:
     """Simulate a saved mapping and compare with the CPU, without the solver."""
-    return simulate_saved(Path(saved), _with_args(settings, args), RunOptions(Cache.default(cache)))
+    options = RunOptions(Cache.default(cache))
+    return simulate_saved(Path(saved), _with_args(settings, args), options, _GIVEN_AS)
 
 
 def check(saved: str | Path) -> Result:
     """Load a saved mapping. Raises CheckError if it is illegal."""
-    return load_mapping(Path(saved)).result
+    return load_mapping(Path(saved))
 
 
 def graphs(
@@ -126,7 +129,7 @@ def graphs(
 
 def model(source: Source = "mesh4x4", **changes: Any) -> Array:
     """A bundled model, a model's file or a model's keys, with changes such as `rows=8`."""
-    description = load_model(as_written(source), as_written(changes))
+    description = load_model(as_written(source), as_written(changes), given_as=_GIVEN_AS)
     return Array(description, expand(description))
 
 
@@ -144,4 +147,4 @@ def _job(
         model = model.description.model_dump(mode="json")
     named = {"model": model, "function": function}
     given = {key: value for key, value in named.items() if value is not None}
-    return load_job(source, given | dict(settings or {}))
+    return load_job(source, given | dict(settings or {}), given_as=_GIVEN_AS)

@@ -1,5 +1,6 @@
 """The search at one II: a constructive start, with CP-SAT for whatever that leaves open."""
 
+from functools import cached_property
 from random import Random
 
 from cgra.mapper.attraction import Attraction
@@ -75,17 +76,20 @@ class Attempt:
         )
         return self.too_short is not None and self.too_short >= generous
 
+    @cached_property
+    def _lifetime_limit(self) -> Limit | None:
+        return lifetime_limit(self.problem, self.ii)
+
     def refute(self, allowance: float) -> Limit | None:
         """A proof that no schedule of any length has this II."""
-        if limit := lifetime_limit(self.problem, self.ii):
-            return limit
+        if self._lifetime_limit:
+            return self._lifetime_limit
         end = self._effort.spent + allowance
         for ops in sorted(self.problem.components, key=len):
             cyclic = any(edge.target in ops for edge in self.problem.after[ops[0]])
             left = end - self._effort.spent
             if cyclic and left > 0 and self._exact.refutes(ops, left):
-                nodes = [self.problem.nodes[op] for op in ops]
-                names = ", ".join(f"{n.name} ({n.place})" if n.place else n.name for n in nodes)
+                names = ", ".join(map(self.problem.label, ops))
                 return Limit(
                     self.ii + 1,
                     "routed recurrence",

@@ -13,6 +13,7 @@ from cgra.mapper.problem import Pins, Problem
 from cgra.mapper.reach import UNREACHABLE
 from cgra.mapper.timing import Recurrence, critical_recurrence, earliest
 from cgra.models.fabric import Fabric
+from cgra.wording import counted
 
 
 class Limit(NamedTuple):
@@ -67,7 +68,7 @@ def _resource_limits(problem: Problem) -> Iterator[Limit]:
         yield Limit(
             -(-len(accesses) // ports),
             "memory ports",
-            f"{len(accesses)} loads and stores share {_count(ports, 'memory port')}. "
+            f"{len(accesses)} loads and stores share {counted(ports, 'memory port')}. "
             "More ports would lift it.",
         )
 
@@ -97,7 +98,7 @@ def _unit_limit(problem: Problem, ops: list[int], sites: int) -> Limit:
         return Limit(
             ii,
             "PEs",
-            f"{len(ops)} ops share {_count(units, 'PE')}. More `rows` or `cols` would lift it.",
+            f"{len(ops)} ops share {counted(units, 'PE')}. More `rows` or `cols` would lift it.",
         )
     names = [
         name for name, _ in Counter(problem.nodes[op].opcode.name for op in ops).most_common(3)
@@ -106,22 +107,21 @@ def _unit_limit(problem: Problem, ops: list[int], sites: int) -> Limit:
     return Limit(
         ii,
         f"{kind} PEs",
-        f"{len(ops)} ops ({', '.join(names)}) can only run on {_count(units, 'PE')}. "
+        f"{len(ops)} ops ({', '.join(names)}) can only run on {counted(units, 'PE')}. "
         f"Putting them on more, as with `ops: {{{kind}: {{at: all}}}}`, would lift it.",
     )
 
 
 def _recurrence_limit(problem: Problem, recurrence: Recurrence, cause: str) -> Limit:
-    nodes = [problem.nodes[edge.source] for edge in recurrence.cycle]
-    steps = [f"{node.name} ({node.place})" if node.place else node.name for node in nodes]
+    steps = [problem.label(edge.source) for edge in recurrence.cycle]
     delay = sum(edge.delay for edge in recurrence.cycle)
     distance = sum(edge.distance for edge in recurrence.cycle)
     through_memory = any(not edge.after_result for edge in recurrence.cycle)
     return Limit(
         recurrence.mii,
         "memory recurrence" if through_memory else cause,
-        f"The recurrence {' -> '.join(steps)} takes {_count(delay, 'cycle')} over "
-        f"{_count(distance, 'iteration')}"
+        f"The recurrence {' -> '.join(steps)} takes {counted(delay, 'cycle')} over "
+        f"{counted(distance, 'iteration')}"
         + (", with the travel between the PEs that have its ops" if cause != "recurrence" else "")
         + (". It passes through memory, where accesses may meet" if through_memory else "")
         + ". Lower latencies or a shorter chain would lift it.",
@@ -148,8 +148,8 @@ def _cut_limits(problem: Problem) -> Iterator[Limit]:
             yield Limit(
                 -(-(values + gain * taken) // (ways + gain * sites.bit_count())),
                 "links",
-                f"{values} values must get {word} the {_count(sites.bit_count(), 'PE')} that "
-                f"'{problem.nodes[min(ops)].opcode.name}' needs, over {_count(ways, 'link')}. "
+                f"{values} values must get {word} the {counted(sites.bit_count(), 'PE')} that "
+                f"'{problem.nodes[min(ops)].opcode.name}' needs, over {counted(ways, 'link')}. "
                 "More links there, or that op on more PEs, would lift it.",
             )
 
@@ -185,7 +185,3 @@ def _wiring_limits(problem: Problem) -> Iterator[Limit]:
                 source = problem.nodes[edge.source].name
                 text = f"No way leads from a PE for '{source}' to one for '{node.name}'."
                 yield Limit(max(never, UNREACHABLE), "wiring", f"{text} A link would lift it.")
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"

@@ -11,6 +11,7 @@ from cgra.dfg.types import bits, signed_value
 from cgra.errors import CheckError
 from cgra.mapper.mapping import Hop, Mapping
 from cgra.models.fabric import MAX_OPERANDS, Fabric, Unit
+from cgra.wording import counted
 
 _MEMORY_OPS = ("load", "store")
 
@@ -51,7 +52,8 @@ class _Checker:
     def _completeness(self) -> Iterator[str]:
         mapping, names = self.mapping, self.dfg.by_name
         if not 1 <= self.ii <= self.fabric.contexts:
-            yield f"its II is {self.ii}, and the model has {self.fabric.contexts} contexts"
+            contexts = counted(self.fabric.contexts, "context")
+            yield f"its II is {self.ii}, and the model has {contexts}"
         if self.dfg.counts and not self.fabric.loop_counter:
             yield "the loop relies on a hardware counter, which the model lacks"
         for name in (*mapping.placements, *mapping.routes, *mapping.reads):

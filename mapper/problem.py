@@ -71,6 +71,10 @@ class Problem:
             [p for p in self.before[op] + self.after[op] if not p.routed] for op in self.ops
         ]
 
+    def label(self, op: int) -> str:
+        node = self.nodes[op]
+        return f"{node.name} ({node.place})" if node.place else node.name
+
     def choice_at(self, op: int, site: int) -> Choice:
         return next(choice for choice in self.choices[op] if choice.sites >> site & 1)
 

@@ -15,6 +15,7 @@ from cgra.mapper.effort import Effort
 from cgra.mapper.problem import Problem
 from cgra.mapper.realise import realise
 from cgra.models.fabric import Fabric
+from cgra.wording import counted
 
 # Counted work stays well inside the time limit, so that a busy machine gives the same mapping.
 _WORK_PER_SECOND = 0.6
@@ -115,7 +116,8 @@ class _Search:
             return _out_of_time(self.options)
         if bounds.cause == "wiring":
             return f"proved impossible at any II. {bounds.explanation}"
-        room = f"model '{fabric.name}' has {fabric.contexts} contexts (`contexts` sets that)"
+        contexts = counted(fabric.contexts, "context")
+        room = f"model '{fabric.name}' has {contexts} (`contexts` sets that)"
         if self.highest < fabric.contexts:
             room = f"at most {self.highest} was asked for"
         needs = f"II {self.lowest} or more" if self.lowest == bounds.lower else f"II {self.lowest}"

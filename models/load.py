@@ -39,10 +39,14 @@ def load_model(
     overrides: Mapping[str, Any] | None = None,
     base: Path = Path(),
     where: Locator = lambda keys: "model",
+    given_as: str = "--set",
 ) -> Model:
-    """`overrides` has dotted keys. Paths start from `base`, and `where` places `source`'s keys."""
+    """`overrides` has dotted keys, and paths start from `base`.
+
+    In a message, `where` places `source`'s keys, and `given_as` stands before an override's.
+    """
     top = _Layer(source, where, base) if isinstance(source, Mapping) else _read(source, base, where)
-    changes = [_override(key, value, base) for key, value in (overrides or {}).items()]
+    changes = [_override(key, value, base, given_as) for key, value in (overrides or {}).items()]
     child = next((layer for layer in reversed(changes) if "extends" in layer.data), top)
     layers = [*reversed(_ancestors(child, top.path)), top, *changes]
     data: dict[str, Any] = {"name": top.path.stem} if top.path else {}
@@ -108,11 +112,11 @@ def _ancestors(child: _Layer, start: Path | None) -> list[_Layer]:
     return found
 
 
-def _override(key: str, value: Any, base: Path) -> _Layer:
+def _override(key: str, value: Any, base: Path, given_as: str) -> _Layer:
     first, *rest = key.split(".")
     for part in reversed(rest):
         value = {part: value}
-    return _Layer({first: value}, lambda keys: f"--set model.{key}", base)
+    return _Layer({first: value}, lambda keys: f"{given_as} model.{key}", base)
 
 
 def _normalised(layer: _Layer) -> dict[str, Any]:

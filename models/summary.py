@@ -7,6 +7,7 @@ from cgra.dfg.ops import OPS
 from cgra.models import grid
 from cgra.models.fabric import Fabric, Pe, Timing
 from cgra.models.schema import Model, RegisterFile
+from cgra.wording import counted
 
 _LETTERS = {"int": "I", "mul": "X", "div": "D", "float": "F", "memory": "M", "custom": "C"}
 _ACROSS = {(True, True): "───", (True, False): "──▶", (False, True): "◀──", (False, False): "   "}
@@ -21,21 +22,21 @@ def summary(model: Model, fabric: Fabric) -> str:
 
 
 def _facts(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
-    size = f"{model.rows}×{model.cols}, {len(fabric.units)} PEs, {model.width} bits"
-    yield "array", f"{size}, {model.contexts} contexts"
+    size = f"{model.rows}×{model.cols}, {counted(len(fabric.units), 'PE')}, {model.width} bits"
+    yield "array", f"{size}, {counted(model.contexts, 'context')}"
     yield "links", ", ".join(_interconnect(model))
     yield "registers", f"{model.registers} per PE{_file(model.register_file)}"
     for name, pes in grid.shared_files(model).items():
         file = model.shared_files[name]
-        yield "", f"'{name}': {file.registers} shared by {len(pes)} PEs{_file(file)}"
+        yield "", f"'{name}': {file.registers} shared by {counted(len(pes), 'PE')}{_file(file)}"
     yield from _ops(fabric)
     operands = f"{fabric.immediates} immediates of {fabric.immediate_bits} bits"
     yield "operands", f"{operands}, {fabric.initial_values} initial values"
     yield "loops", ", ".join(_loops(fabric))
     memory, costs = fabric.memory, fabric.costs
     room = f"{memory.size:,} bytes" if memory.size else "any size"
-    banks = f"{memory.banks} banks" if memory.banks else "no bank conflicts"
-    yield "scratchpad", f"{room}, {len(memory.ports)} ports, {banks}"
+    banks = counted(memory.banks, "bank") if memory.banks else "no bank conflicts"
+    yield "scratchpad", f"{room}, {counted(len(memory.ports), 'port')}, {banks}"
     dma = f", DMA {costs.dma_setup} + 1 per {costs.dma_bytes_per_cycle} bytes"
     launch = f"launch {costs.launch}, configuration {costs.configure_per_context} per context"
     yield "cycles for", launch + dma * bool(costs.dma_bytes_per_cycle)
@@ -56,14 +57,14 @@ def _interconnect(model: Model) -> Iterator[str]:
 
 def _file(file: RegisterFile) -> str:
     ports = [(file.read_ports, "read"), (file.write_ports, "write")]
-    limits = "".join(f", {count} {kind} ports" for count, kind in ports if count)
+    limits = "".join(f", {counted(count, f'{kind} port')}" for count, kind in ports if count)
     return limits + ", rotating" * file.rotating
 
 
 def _loops(fabric: Fabric) -> Iterator[str]:
     yield "hardware counter" if fabric.loop_counter else "counted by ops"
     if fabric.stream_depth:
-        yield f"address generators of {fabric.stream_depth} levels"
+        yield f"address generators of {counted(fabric.stream_depth, 'level')}"
     if not fabric.conditionals:
         yield "no conditionals"
     if not fabric.carried_dependences:
@@ -91,7 +92,8 @@ def _ops(fabric: Fabric) -> Iterator[tuple[str, str]]:
 
 def _timings(timings: Mapping[Timing, int]) -> str:
     return "; ".join(
-        f"{count} PEs, latency {timing.latency}{', not pipelined' * (not timing.pipelined)}"
+        f"{counted(count, 'PE')}, latency {timing.latency}"
+        + ", not pipelined" * (not timing.pipelined)
         for timing, count in timings.items()
     )
 

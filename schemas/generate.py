@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cgra.dfg.ops import OPS
+from cgra.explore.plan import SweepFile
 from cgra.files import write_whole
 from cgra.flow.config import RunConfig
 from cgra.models.load import bundled_models
@@ -47,7 +48,11 @@ def run_config_schema() -> Schema:
 
 
 def schema_files() -> dict[str, str]:
-    schemas = {"model.schema.json": model_schema(), "run-config.schema.json": run_config_schema()}
+    schemas = {
+        "model.schema.json": model_schema(),
+        "run-config.schema.json": run_config_schema(),
+        "sweep.schema.json": _DIALECT | SweepFile.model_json_schema(),
+    }
     return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 
 

@@ -13,6 +13,7 @@ from tests.support.random_models import random_model
 ROOT = Path(__file__).parent.parent
 FILES = {name: json.loads(text) for name, text in schema_files().items()}
 MODEL = Draft202012Validator(FILES["model.schema.json"])
+SWEEP = Draft202012Validator(FILES["sweep.schema.json"])
 RUN_CONFIG = Draft202012Validator(FILES["run-config.schema.json"])
 
 
@@ -29,6 +30,14 @@ def test_bundled_files_are_valid(folder, schema):
     assert len(paths) >= 8
     for path in paths:
         schema.validate(read_yaml(path).data)
+
+
+def test_sweeps_are_valid_and_a_misspelt_one_is_not():
+    sweeps = [read_yaml(path).data for path in (ROOT / "sweeps").glob("*.yaml")]
+    assert sweeps
+    for sweep in (*sweeps, {"runs": "fir.yaml", "vary": {"seed": 1}}):
+        SWEEP.validate(sweep)
+    assert not SWEEP.is_valid({"runs": ["fir.yaml"], "vray": {}})
 
 
 def test_random_models_are_valid():

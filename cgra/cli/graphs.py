@@ -34,23 +34,27 @@ def dfg(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print what a .json file would get, on one line.")
     ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write graph.txt, .dot and .svg here.")
+    ] = None,
     no_cache: o.NoCache = False,
     print_passes: o.PrintPasses = False,
 ) -> None:
     """Print each loop's dataflow graph, or write it to a file."""
     from cgra.cli.table import print_stages, warn
-    from cgra.files import write_whole
     from cgra.flow.cache import Cache
     from cgra.flow.export import exported, require_graph_format
     from cgra.flow.job import load_job
     from cgra.flow.mapping import graphs_of
     from cgra.flow.options import RunOptions
 
-    o.require_apart([input], output)
-    if as_json and output:
-        raise InputError("--json prints, and -o writes a file", "drop one of the two")
-    printed = ".json" if as_json else ".dot" if dialect else ".txt"
-    suffix = require_graph_format(output) if output else printed
+    files = [out / f"graph{suffix}" for suffix in (".txt", ".dot", ".svg")] if out else []
+    suffixes = {file: require_graph_format(file) for file in (output, *files) if file}
+    o.require_apart([input], *suffixes)
+    if as_json and suffixes:
+        raise InputError(
+            f"--json prints, and {'-o' if output else '--out'} writes", "drop one of the two"
+        )
     overrides = o.overrides(settings, model=model, function=function, unroll=unroll, passes=passes)
     result = graphs_of(load_job(input, overrides), RunOptions(Cache.default(not no_cache)), stage)
     warn(result)
@@ -62,14 +66,22 @@ def dfg(
             f"{input}: no loop of '{result.function}' has a graph",
             "`--stage source` shows those that only this model cannot run" if unlowered else "",
         )
-    for number, content in enumerate(exported(result, suffix, dialect or "cgra"), 1):
-        if output is None:
+    for file, suffix in suffixes.items():
+        _write(file, exported(result, suffix, dialect or "cgra"), [g.name for g in result.graphs])
+    if not suffixes:
+        printed = ".json" if as_json else ".dot" if dialect else ".txt"
+        for content in exported(result, printed, dialect or "cgra"):
             print(json.dumps(json.loads(content)) if as_json else content.decode())
-        elif number == 1:
-            write_whole(output, content)
-        else:
-            write_whole(further := output.with_stem(f"{output.stem}-{number}"), content)
-            tell("note", f"{result.graphs[number - 1].name} is in {further}")
+
+
+def _write(first: Path, contents: list[bytes], loops: list[str]) -> None:
+    from cgra.files import write_whole
+
+    for number, (content, loop) in enumerate(zip(contents, loops, strict=False), 1):
+        file = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
+        write_whole(file, content)
+        if number > 1:
+            tell("note", f"{loop} is in {file}")
 
 
 def verify(

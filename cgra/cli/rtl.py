@@ -10,6 +10,7 @@ import typer
 from cgra.cli import options as o
 from cgra.cli.console import progress, tell
 from cgra.errors import CheckError
+from cgra.wording import counted
 
 if TYPE_CHECKING:
     from cgra.flow.result import Result
@@ -52,7 +53,8 @@ def rtl(
             say("writing Verilog")
             bench = testbench_of(result)
             write_project(out, bench)
-        tell("note", f"`make -C {out}` simulates {bench.launches} launches, {bench.cycles} cycles")
+        work = f"{counted(bench.launches, 'launch')}, {counted(bench.cycles, 'cycle')}"
+        tell("note", f"`make -C {out}` simulates {work}")
 
     Batch([config], as_json).run(work, write)
 

@@ -144,7 +144,7 @@ def check(files: o.SavedFiles, as_json: o.Json = False) -> None:
     from cgra.cli.batch import Batch
     from cgra.flow.saved import load_mapping
 
-    Batch(files, as_json).run(lambda path, say: load_mapping(path).result)
+    Batch(files, as_json).run(lambda path, say: load_mapping(path))
 
 
 def replay(

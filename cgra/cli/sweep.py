@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgra.cli import console, options
+from cgra.wording import counted
 
 if TYPE_CHECKING:
     from cgra.explore.result import SweepResult
@@ -95,13 +96,13 @@ def _warn(result: "SweepResult") -> None:
     for status, run, reason in grave_first[:_MOST_LISTED]:
         count = causes[status, run, reason]
         kind = status if status in ("mismatch", "error") else "warning"
-        console.tell(kind, f"{run}, {count} point{'s' * (count > 1)}: {reason}")
+        console.tell(kind, f"{run}, {counted(count, 'point')}: {reason}")
     if len(causes) > _MOST_LISTED:
         console.tell("warning", f"results.csv has {len(causes) - _MOST_LISTED} more causes")
 
 
 def _summary(result: "SweepResult", out: Path) -> Iterator[str]:
-    from cgra.report.drawing import counted, short
+    from cgra.report.drawing import short
 
     reused = f" ({result.reused:,} from an earlier run)" * bool(result.reused)
     yield f"{counted(len(result.outcomes), 'point')}{reused}: {result.tally}"

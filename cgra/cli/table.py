@@ -8,6 +8,7 @@ from cgra.cli.console import tell
 from cgra.dfg.text import to_text
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import Result
+from cgra.wording import counted
 
 _HEADER = ("loop", "ops", "II", "bound", "length", "PE use", "map time")
 _RUN_HEADER = ("cycles", "iterations", "iter/cycle", "ops/cycle")
@@ -57,21 +58,21 @@ def _verdict(result: Result) -> str:
         line += f" ({_compared(result)}), {result.cycles:,} cycles"
         line += "" if result.returned is None else f", returns {result.returned}"
     if result.host_loops:
-        line += f"; {len(result.host_loops)} of {len(result.loops)} loops on the host"
+        line += f"; {len(result.host_loops)} of {counted(len(result.loops), 'loop')} on the host"
         return line + ", and `require` is all" * (result.job.config.require == "all")
     return f"{line}: {result.reason}" if result.reason else line
 
 
 def _compared(result: Result) -> str:
     tolerance = result.job.config.tolerance
-    text = f"{result.compared_bytes:,} bytes"
+    text = counted(result.compared_bytes, "byte")
     if len(result.lanes) > 1:
-        text += f" in {len(result.lanes) - result.trials_skipped} trials"
+        text += f" in {counted(len(result.lanes) - result.trials_skipped, 'trial')}"
     if tolerance is None:
         text += " equal to the CPU's"
     else:
         text += f" within {tolerance.relative:g} relative + {tolerance.absolute:g} of the CPU's"
-    skipped = f"; {result.trials_skipped} trials skipped, since the CPU fails on them"
+    skipped = f"; {counted(result.trials_skipped, 'trial')} skipped, where the CPU itself fails"
     return text + skipped * bool(result.trials_skipped)
 
 

@@ -9,10 +9,11 @@ from cgra.explore.matrices import METRICS
 from cgra.explore.plan import shown
 from cgra.explore.result import SweepResult
 from cgra.explore.tables import Row
-from cgra.report.drawing import Drawing, counted
+from cgra.report.drawing import Drawing
 from cgra.report.markup import Markup, cell, document, join, section, tag, tiles
 from cgra.report.svg import to_svg
 from cgra.sim.area import AREA_NOTE
+from cgra.wording import counted
 
 _MEASURED = {
     "status": "status",

@@ -21,11 +21,11 @@ from cgra.report.drawing import (
     Text,
     Xy,
     clipped,
-    counted,
     legend,
     short,
     text_width,
 )
+from cgra.wording import counted
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 620, 68, 604, 12, 340
 # With more designs than these, only those on the front get a name, or a number.

@@ -33,14 +33,17 @@ def _choices(value: object) -> object:
     return value if isinstance(value, list) or value is None else [value]
 
 
+Choices = Annotated[
+    list[Any], Field(min_length=1), BeforeValidator(_choices, json_schema_input_type=Any)
+]
+
+
 class SweepFile(Section):
     """Kernels, and the settings to try on each. Paths are relative to this file."""
 
     runs: Annotated[Paths, Field(min_length=1)]
     """Run configs, DOT graphs, or globs."""
-    vary: dict[str, Annotated[list[Any], Field(min_length=1), BeforeValidator(_choices)]] = Field(
-        {}
-    )
+    vary: dict[str, Choices] = Field({})
     """The values of each key. Keys joined by commas move together."""
     set: dict[str, Any] = Field({})
     """Settings for every point."""
@@ -166,7 +169,7 @@ def _check_fixed(
     document: Document, sweep: SweepFile, overrides: Settings, varied: tuple[str, ...]
 ) -> None:
     places = {key: document.where(("set", key)) for key in sweep.set}
-    for key, place in (places | {key: f"--set {key}" for key in overrides}).items():
+    for key, place in (places | {key: f"setting {key}" for key in overrides}).items():
         _check_key(key, place)
         if key in varied:
             raise InputError(f"{place}: '{key}' is both set and varied", "keep one of the two")

@@ -22,9 +22,9 @@ _POLL_SECONDS = 0.25
 
 
 class _Runner:
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
         self._scratch = tempfile.TemporaryDirectory(
-            prefix="cgra-sweep-", ignore_cleanup_errors=True
+            prefix="cgra-sweep-", dir=folder, ignore_cleanup_errors=True
         )
         self._connection, theirs = Pipe()
         with theirs:
@@ -75,7 +75,8 @@ def run_point(request: bytes, time_limit: float) -> Outcome:
         if worker in _stopped:
             return Outcome("error", "the sweep was stopped", lost=True)
         if thread not in _runners or _runners[thread].process.poll() is not None:
-            _runners[thread] = _Runner()
+            # Dask clears away the folder of a worker that was killed.
+            _runners[thread] = _Runner(get_worker().local_directory)
         runner = _runners[thread]
     return runner.run(request, time_limit)
 

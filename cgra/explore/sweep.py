@@ -124,7 +124,7 @@ class _Sweep:
 
     def _job(self, point: Point) -> Job:
         folder = self._plan.path.parent.resolve()
-        return load_job(folder / point.run, {**self._plan.fixed, **point.varied}, folder)
+        return load_job(folder / point.run, {**self._plan.fixed, **point.varied}, folder, "setting")
 
     def _pack(self, job: Job) -> Parcel | Outcome:
         key = compile_key(job)

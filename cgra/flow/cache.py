@@ -18,6 +18,8 @@ from cgra.flow.serial import digest, file_digests, from_plain, parse_json, to_pl
 
 T = TypeVar("T")
 
+_KEPT_BYTES = 512 << 20
+
 
 @dataclass(frozen=True)
 class Cache:
@@ -44,6 +46,20 @@ class Cache:
             entry = {"checksum": digest([key, plain]), "value": plain}
             with suppress(InputError):
                 write_whole(self.folder / f"{key}.json", json.dumps(entry))
+            # One key in 256 ends so, which spreads the cost of listing the folder.
+            if key.endswith("00"):
+                _prune(self.folder)
+
+
+def _prune(folder: Path) -> None:
+    """Delete the oldest entries. Another run may be doing the same, and then finishes the job."""
+    with suppress(OSError):
+        entries = [(path.stat(), path) for path in folder.glob("[0-9a-f]" * 64 + ".json")]
+        size = 0
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            size += status.st_size
+            if size > _KEPT_BYTES:
+                path.unlink()
 
 
 @cache

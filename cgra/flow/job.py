@@ -83,18 +83,22 @@ def load_job(
     source: str | Path | Mapping[str, Any],
     overrides: Overrides | None = None,
     typed_in: Path = Path(),
+    given_as: str = "--set",
 ) -> Job:
-    """`source` is a run config, a kernel or a graph. Overrides may name files in `typed_in`."""
+    """`source` is a run config, a kernel or a graph.
+
+    Overrides may name files in `typed_in`. In a message, `given_as` stands before their keys.
+    """
     document, base = _document(source)
     overrides = dict(overrides or {})
     placed = anchored(overrides, typed_in, base)
     own = {key: value for key, value in placed.items() if not key.startswith("model.")}
-    where = locator(document.where, own)
-    data = overridden(document.data, own)
+    where = locator(document.where, own, given_as)
+    data = overridden(document.data, own, given_as)
     _require_in_sections(data, where)
     config = validate(RunConfig, data, where)
     of_model = {key.removeprefix("model."): placed[key] for key in placed if key not in own}
-    model = load_model(config.model, of_model, base, lambda keys: where(("model", *keys)))
+    model = load_model(config.model, of_model, base, lambda keys: where(("model", *keys)), given_as)
     return Job(document.name, config, model, base, overrides, of_model, where)
 
 

@@ -23,7 +23,8 @@ class LoopResult:
 
     `graph` is the one that the mapper was given, and covers `depth` levels of the loop's nest.
     It takes the pairs of arrays in `shared` as one object. `decisions` say what the passes kept
-    and undid. `totals` and `statistics` come from a run.
+    and undid. `totals` and `statistics` come from a run. A loop that was loaded has no `stages`,
+    and the digest of the front end's graph instead.
     """
 
     name: str
@@ -41,6 +42,7 @@ class LoopResult:
     totals: LoopTotals | None = None
     statistics: Statistics | None = None
     length: int | None = None
+    source_digest: str = ""
 
     @property
     def on(self) -> Literal["cgra", "host"]:

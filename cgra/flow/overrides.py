@@ -55,38 +55,38 @@ def anchored(overrides: Overrides, typed_in: Path, base: Path) -> dict[str, Any]
     return {key: anchor(key, as_written(value)) for key, value in overrides.items()}
 
 
-def overridden(data: Any, overrides: Overrides) -> Any:
+def overridden(data: Any, overrides: Overrides, given_as: str = "--set") -> Any:
     for key, value in overrides.items():
         # An op's name may have dots of its own.
         path = key.split(".", 2) if key.startswith("mapper.pins.") else key.split(".")
-        data = _replaced(data, path, value, key)
+        data = _replaced(data, path, value, f"{given_as} {key}")
     return data
 
 
-def _replaced(data: Any, path: list[str], value: Any, key: str) -> Any:
+def _replaced(data: Any, path: list[str], value: Any, place: str) -> Any:
     if not path:
         return value
     first, rest = path[0], path[1:]
     if isinstance(data, list) and first.isdecimal() and int(first) < len(data):
         index = int(first)
-        return [*data[:index], _replaced(data[index], rest, value, key), *data[index + 1 :]]
+        return [*data[:index], _replaced(data[index], rest, value, place), *data[index + 1 :]]
     if isinstance(data, list):
         raise InputError(
-            f"--set {key}: '{first}' is no position in this list",
+            f"{place}: '{first}' is no position in this list",
             f"give a number from 0 to {len(data) - 1}",
         )
     entries = data if isinstance(data, dict) else {}
-    return {**entries, first: _replaced(entries.get(first), rest, value, key)}
+    return {**entries, first: _replaced(entries.get(first), rest, value, place)}
 
 
-def locator(in_file: Locator, overrides: Overrides) -> Locator:
+def locator(in_file: Locator, overrides: Overrides, given_as: str) -> Locator:
     """Blame the override that wrote a key, or else the file."""
-    return partial(_blame, in_file, list(overrides))
+    return partial(_blame, in_file, list(overrides), given_as)
 
 
-def _blame(in_file: Locator, overridden_keys: list[str], keys: Keys) -> str:
+def _blame(in_file: Locator, overridden_keys: list[str], given_as: str, keys: Keys) -> str:
     written = re.sub(r"\[(\d+)\]", r".\1", dotted(keys)) + "."
     for key in overridden_keys:
         if written.startswith(key + ".") or (key + ".").startswith(written):
-            return f"--set {key}"
+            return f"{given_as} {key}"
     return in_file(keys)

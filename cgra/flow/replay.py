@@ -8,6 +8,7 @@ from cgra.flow.loop_result import LoopResult, checked_loop
 from cgra.flow.result import Result
 from cgra.mapper.answer import MapAnswer
 from cgra.models.expand import expand
+from cgra.wording import counted
 
 
 def checked(recording: Recording) -> Result:
@@ -37,7 +38,7 @@ def solve_again(recordings: Sequence[Recording], say: Callable[[str], None]) -> 
     others = sum(len(recording.calls) for recording in recordings) - len(now)
     left_out = f"; {others} of a user's mapper are left out" if others else ""
     return (
-        f"all {len(now)} solver calls gave the recorded answers, "
+        f"{counted(len(now), 'solver call')} answered as recorded, "
         f"in {sum(now):.2f} s against {sum(then):.2f} s then{left_out}"
     )
 

@@ -29,7 +29,8 @@ class Result:
     """`kernel` is None where none was compiled. `request` and `lanes` are set once it has run.
 
     There is a lane per set of inputs, and `trial` is the one that all figures describe: the first
-    that differs, or else the first. `fault` says which stage causes a difference.
+    that differs, or else the first. `fault` says which stage causes a difference. A result that
+    was loaded has the `file_digests` that its sources had when it was mapped.
     """
 
     job: Job
@@ -42,6 +43,7 @@ class Result:
     trial: int = 0
     engine: str = ""
     fault: Mapping[str, Any] = field(default_factory=dict)
+    file_digests: Mapping[str, str | None] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:

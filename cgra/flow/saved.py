@@ -61,21 +61,12 @@ class _Contents:
     loops: tuple[_Loop, ...]
 
 
-@dataclass(frozen=True)
-class Saved:
-    """`sources` has the digest of each loop's graph as the front end gave it."""
-
-    result: Result
-    sources: dict[str, str]
-
-
 def graph_digest(graph: Dfg) -> str:
     return digest(to_text(replace(graph, hopeful=False)))
 
 
 def save_mapping(result: Result, path: Path) -> None:
     job, base = result.job, result.job.base.resolve()
-    files = file_digests(result.kernel.files if result.kernel else [job.kernel_path])
     contents = _Contents(
         input=job.name,
         function=result.function,
@@ -84,7 +75,7 @@ def save_mapping(result: Result, path: Path) -> None:
         overrides=job.plain_overrides,
         model_overrides=dict(job.model_overrides),
         model=to_plain(job.model),
-        files={os.path.relpath(Path(name).resolve(), base): files[name] for name in files},
+        files=dict(result.file_digests) or _source_files(result, base),
         loops=tuple(map(_saved_loop, result.loops)),
     )
     # Through pydantic, a NaN among the arguments would become null.
@@ -94,17 +85,22 @@ def save_mapping(result: Result, path: Path) -> None:
     write_whole(path, json.dumps(document, indent=1) + "\n")
 
 
+def _source_files(result: Result, base: Path) -> dict[str, str | None]:
+    files = file_digests(result.kernel.files if result.kernel else [result.job.kernel_path])
+    return {os.path.relpath(Path(name).resolve(), base): files[name] for name in files}
+
+
 def _saved_loop(loop: LoopResult) -> _Loop:
     return _Loop(
         *(loop.name, loop.reason, loop.depth, loop.unroll, loop.pipeline, loop.shared),
         decisions=loop.decisions,
-        source=graph_digest(loop.stages[0].dfg) if loop.stages else "",
+        source=graph_digest(loop.stages[0].dfg) if loop.stages else loop.source_digest,
         graph=tuple(to_text(loop.graph).split("\n")) if loop.graph else (),
         answer=replace(loop.answer, mapping=None) if loop.answer else None,
     )
 
 
-def load_mapping(path: Path) -> Saved:
+def load_mapping(path: Path) -> Result:
     """Every mapping is checked. Neither the kernel nor the model's file has to be there."""
     is_json = read_text(path).lstrip().startswith("{")
     document = read_versioned(path, FORMAT, "a saved mapping") if is_json else {}
@@ -122,8 +118,7 @@ def load_mapping(path: Path) -> Saved:
     fabric = expand(job.model)
     loops = [_loaded(loop, mappings.get(loop.name), path) for loop in contents.loops]
     checked = tuple(checked_loop(loop, fabric, str(path)) for loop in loops)
-    result = Result(job, fabric, None, checked, contents.function)
-    return Saved(result, {loop.name: loop.source for loop in contents.loops})
+    return Result(job, fabric, None, checked, contents.function, file_digests=contents.files)
 
 
 def _job(contents: _Contents, path: Path) -> Job:
@@ -158,4 +153,5 @@ def _loaded(loop: _Loop, mapping: Mapping | None, path: Path) -> LoopResult:
         pipeline=loop.pipeline,
         shared=loop.shared,
         decisions=loop.decisions,
+        source_digest=loop.source,
     )

@@ -11,6 +11,7 @@ from cgra.flow.options import RunOptions
 from cgra.flow.result import FORMAT
 from cgra.models.op_names import require_named
 from cgra.passes.verdicts import Verdict, verdicts
+from cgra.wording import counted
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Verification:
         return 0 if len(self.runnable) >= max(needed, 1) else 3
 
     def text(self) -> str:
-        count = f"{len(self.runnable)} of {len(self.loops)} loops can run on the array"
+        count = f"{len(self.runnable)} of {counted(len(self.loops), 'loop')} can run on the array"
         lines = [f"{self.function} on {self.job.model.name}: {count}"]
         for name, checks in self.loops.items():
             lines.append(f"  {name}")

@@ -28,6 +28,7 @@ from cgra.report.grid import Grid
 from cgra.report.ops import kind_of, op_box, op_legend, value_data
 from cgra.report.traffic import Traffic
 from cgra.sim.statistics import Statistics
+from cgra.wording import counted
 
 _MEMORY_EDGE = "#9a6a00"
 _HELD = Box(0, 0, 7, 7, BLUE)
@@ -132,7 +133,7 @@ def use_drawing(dfg: Dfg, fabric: Fabric, mapping: Mapping, measured: Statistics
     for index, unit in enumerate(fabric.units):
         share = busy[unit.pe] / mapping.ii
         fill, ink = shade(share)
-        tip = f": busy in {busy[unit.pe]} of {mapping.ii} contexts"
+        tip = f": busy in {busy[unit.pe]} of {counted(mapping.ii, 'context')}"
         if measured:
             tip += f", and {measured.unit_use[index]:.0%} of all simulated cycles"
         shapes.append(grid.square(unit.pe, fill, tip=tip))
@@ -140,7 +141,7 @@ def use_drawing(dfg: Dfg, fabric: Fabric, mapping: Mapping, measured: Statistics
             shapes.append(Text(*grid.centre(unit.pe), f"{share:.0%}", 12, fill=ink))
     used = {(each.context, each.start, each.end) for each in traffic.transfers}
     for (start, end), count in sorted(Counter(each[1:] for each in used).items()):
-        tip = f"{list(start)} to {list(end)}: used in {count} of {mapping.ii} contexts"
+        tip = f"{list(start)} to {list(end)}: used in {count} of {counted(mapping.ii, 'context')}"
         shapes.append(Group(grid.way(start, end, INK, _thickness(count / mapping.ii)), tip=tip))
     entries: list[tuple[Shape, str]] = [
         (Box(0, 0, 12, 12, shade(0)[0], RULE), "idle PE"),

@@ -130,11 +130,6 @@ def short(number: float) -> str:
     return f"{rounded:g}"
 
 
-def counted(number: int, noun: str) -> str:
-    plural = "es" if noun.endswith("ch") else "s"
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
-
-
 def legend(
     entries: Sequence[tuple[Shape, str]], y: float, width: float
 ) -> tuple[list[Shape], float]:

@@ -5,13 +5,14 @@ from cgra.flow.result import Result
 from cgra.models.fabric import Fabric
 from cgra.models.schema import Model
 from cgra.report.array import fabric_drawing
-from cgra.report.drawing import Drawing, counted, only_context, short
+from cgra.report.drawing import Drawing, only_context, short
 from cgra.report.graph import graph_drawing
 from cgra.report.markup import Markup, join, tag
 from cgra.report.pictures import loop_drawings
 from cgra.report.summary import headline, limits, loop_table, main_loop, verdict
 from cgra.report.svg import to_svg
 from cgra.sim.area import estimate_area
+from cgra.wording import counted
 
 
 def result_html(result: Result) -> str:

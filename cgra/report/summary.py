@@ -3,8 +3,9 @@
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import Result
 from cgra.report.cycles import PART_NAMES
-from cgra.report.drawing import counted, short
+from cgra.report.drawing import short
 from cgra.report.markup import Markup, table
+from cgra.wording import counted
 
 _REMEDIES = {
     "fill_drain": "Launches are short beside the pipeline: try `--passes auto`.",

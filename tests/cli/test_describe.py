@@ -46,6 +46,13 @@ def test_dfg_writes_a_file_for_each_loop(cli):
     assert "sdiv" in Path("g-2.dot").read_text()
 
 
+def test_dfg_fills_a_folder(cli):
+    assert cli("dfg", "two.c", "--out", "out").code == 0
+    names = ["graph-2.dot", "graph-2.svg", "graph.dot", "graph.svg", "graph.txt"]
+    assert sorted(path.name for path in Path("out").iterdir()) == names
+    assert Path("out/graph.txt").read_text() + "\n" == cli("dfg", "two.c").out
+
+
 def test_dfg_can_show_a_loop_that_the_model_cannot_run(cli):
     assert "sdiv" not in cli("dfg", "two.yaml").out
     assert "sdiv" in cli("dfg", "two.yaml", "--stage", "source").out

@@ -21,7 +21,7 @@ NO_FLOATS = dict.fromkeys(
     ("fft_stage", "iir", "softmax", "spmv"),  # they compute with float
     "needs '(fmul|fsub|fdiv|maxnum)', and no PE of model '.*' has it",
 )
-RECURRENCE = r"proved impossible: the loop needs II \d+ or more, .* 1 contexts .* The recurrence"
+RECURRENCE = r"proved impossible: the loop needs II \d+ or more, .* 1 context .* The recurrence"
 NOT_AFFINE = "has a (load|store) in .* whose index is not affine"
 NOT_STREAMED = {
     "crc32": RECURRENCE,  # a shift and an xor lead from one crc to the next

@@ -162,4 +162,4 @@ def test_two_values_cross_a_shared_file_together_only_with_two_of_everything(key
 def test_contexts_limit_the_ii():
     enough, too_few = ALONE.run(contexts=2), ALONE.attempt(contexts=1)
     assert too_few.status == "unmapped"
-    assert_breaks(enough, too_few, "its II is 2, and the model has 1 contexts")
+    assert_breaks(enough, too_few, "its II is 2, and the model has 1 context")

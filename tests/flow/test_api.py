@@ -91,3 +91,34 @@ def test_numpy_scalars_and_any_sequence_serve_and_can_be_saved():
     cgra.run("scale.c", args, settings={"model.rows": np.int64(4)}).save("out")
     assert cgra.simulate("out/mapping.json").returned == 6
     assert cgra.model(rows=np.arange(3)[2]).fabric.rows == 2
+
+
+def test_a_loaded_mapping_can_be_saved_again(write):
+    cgra.run("scale.yaml").save("first")
+    cgra.check("first/mapping.json").save("second")
+    assert cgra.simulate("second/mapping.json").status == "match"
+    write("scale.c", Path("scale.c").read_text().replace("77", "78"))
+    with pytest.raises(cgra.InputError, match=r"scale\.c has changed"):
+        cgra.check("second/mapping.json")
+
+
+@pytest.mark.parametrize(
+    ("call", "key"),
+    [
+        (lambda: cgra.model(rows=0), "model.rows"),
+        (lambda: cgra.map("scale.c", settings={"model.rows": 0}), "model.rows"),
+        (lambda: cgra.map("scale.c", model="mesh4"), "model"),
+        (lambda: cgra.run("scale.yaml", {"x": {"sise": 3}}), "args.x"),
+        (lambda: cgra.simulate("out/mapping.json", settings={"unroll": 2}), "unroll"),
+    ],
+)
+def test_an_error_names_the_setting_and_no_option(call, key):
+    cgra.map("scale.yaml").save("out")
+    with pytest.raises(cgra.InputError) as raised:
+        call()
+    assert raised.value.message.startswith(f"setting {key}: ")
+
+
+def test_a_python_without_memfd_create_runs_kernels(monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert cgra.run("scale.yaml").status == "match"

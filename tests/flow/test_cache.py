@@ -1,4 +1,5 @@
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -84,3 +85,14 @@ def test_writers_at_once_never_show_half_an_entry(cache):
 def test_a_folder_that_cannot_be_written_only_costs_time(monkeypatch):
     monkeypatch.setenv("CGRA_CACHE", "scale.c")
     assert cgra.map("sum.dot").status == "mapped"
+
+
+def test_a_full_cache_loses_its_oldest_entries_and_no_other_file(cache, monkeypatch, write):
+    monkeypatch.setattr("cgra.flow.cache._KEPT_BYTES", 2500)
+    write("cache/notes.json", "x" * 5000)
+    keys = [f"{number:064x}" for number in (1, 2, 3, 256)]
+    for age, key in enumerate(keys):
+        cache.put(key, "x" * 1000)
+        os.utime(f"cache/{key}.json", (age, age))
+    assert [cache.get(str, key) is not None for key in keys] == [False, False, True, True]
+    assert Path("cache/notes.json").exists()

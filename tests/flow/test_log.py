@@ -39,7 +39,7 @@ def test_replay_rebuilds_every_input_without_its_files(cli, project):
 
 
 def test_solve_repeats_the_calls_and_names_one_that_differs(cli, log, monkeypatch):
-    assert "all 1 solver calls gave the recorded answers" in cli("replay", log, "--solve").err
+    assert "1 solver call answered as recorded" in cli("replay", log, "--solve").err
     real = search.map_dfg
     monkeypatch.setattr(search, "map_dfg", lambda g, f, asked: real(g, f, replace(asked, ii=2)))
     done = cli("replay", log, "--solve")
