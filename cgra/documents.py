@@ -11,8 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from cgra.errors import InputError
-from cgra.files import read_text, suggestion
+from cgra.files import read_text
 from cgra.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES
+from cgra.wording import suggestion
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]

@@ -1,10 +1,9 @@
 """Reading users' files and writing ours, with errors that name the place."""
 
-import difflib
 import os
 import runpy
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import platformdirs
 
 from cgra.errors import InputError
 from cgra.limits import MAX_FILE_BYTES
+from cgra.wording import suggestion
 
 
 def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -63,20 +63,6 @@ def _cause(error: Exception) -> str:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("CGRA_CACHE") or platformdirs.user_cache_path("cgra"))
-
-
-def nearest(name: str, choices: Iterable[str]) -> str | None:
-    """The choice most like `name`, however unlike; None only if there is no choice."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    found = difflib.get_close_matches(name.lower()[:200], by_lower, n=1, cutoff=0)
-    return by_lower[found[0]] if found else None
-
-
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A hint for a name that is not among the choices."""
-    known = list(choices)
-    guess = f"did you mean '{nearest(name, known)}'?" if known else ""
-    return f"{guess} The choices are {', '.join(known)}" if 1 < len(known) <= 12 else guess
 
 
 def load_function(reference: str, base: Path = Path()) -> Callable[..., Any]:

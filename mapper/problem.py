@@ -11,11 +11,11 @@ from cgra.dfg.graph import Dfg, Node
 from cgra.dfg.ops import effect
 from cgra.dfg.types import VOID
 from cgra.errors import InputError, UnsupportedError
-from cgra.files import nearest
 from cgra.mapper.clock import Clock
 from cgra.mapper.network import members
 from cgra.mapper.reach import reach_of
 from cgra.models.fabric import Fabric, Pe
+from cgra.wording import nearest
 
 Pins = abc.Mapping[str, Pe]
 

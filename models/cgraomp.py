@@ -11,9 +11,9 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 from cgra.dfg.ops import OPS
 from cgra.documents import Document, Keys, dotted, validate
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.models.schema import CLASSES
 from cgra.sections import AnyCase, Section
+from cgra.wording import suggestion
 
 _DEEPEST_STREAM = 8
 _MEMORY = ("load", "store")

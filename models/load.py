@@ -8,11 +8,11 @@ from typing import Any
 
 from cgra.documents import Keys, Locator, read_yaml, validate
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.limits import MAX_EXTENDS
 from cgra.models.cgraomp import model_data
 from cgra.models.sanity import check_model
 from cgra.models.schema import Model
+from cgra.wording import suggestion
 
 _BUNDLED = Path(__file__).parent
 _FORMAT = 1

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cgra.dfg.ops import OPS
-from cgra.files import suggestion
 from cgra.models.fabric import MAX_OPERANDS
+from cgra.wording import suggestion
 
 _LONGEST = 200
 

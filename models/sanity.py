@@ -8,11 +8,11 @@ from typing import NamedTuple
 from cgra.dfg.ops import OPS
 from cgra.documents import Keys, Locator, dotted
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.limits import MAX_PES
 from cgra.models import grid
 from cgra.models.fabric import Pe
 from cgra.models.schema import CLASSES, Model, Where
+from cgra.wording import suggestion
 
 
 class _Flaw(NamedTuple):

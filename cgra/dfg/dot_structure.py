@@ -12,8 +12,8 @@ from cgra.dfg.graphviz import Attributes, DotEdge, DotGraph
 from cgra.dfg.ops import OPS
 from cgra.dfg.text_values import typed_opcode
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.limits import MAX_DISTANCE
+from cgra.wording import suggestion
 
 MAX_INPUTS = 4
 

@@ -8,7 +8,7 @@ from cgra.dfg.graph import Array, Assumption, Dfg, LiveOut, Node, Order
 from cgra.dfg.text_scanner import OPERAND_START, Scanner
 from cgra.dfg.text_values import Printer, expected_types, name_text, names_text, opcode_text
 from cgra.errors import InputError
-from cgra.files import suggestion
+from cgra.wording import suggestion
 
 FORMAT = 1
 

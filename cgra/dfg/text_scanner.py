@@ -20,8 +20,8 @@ from cgra.dfg.text_values import (
 )
 from cgra.dfg.types import VOID, Type, bits, is_float, is_type, mask
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.limits import MAX_DISTANCE, MAX_EXPRESSION_DEPTH
+from cgra.wording import suggestion
 
 T = TypeVar("T")
 

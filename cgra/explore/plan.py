@@ -14,11 +14,11 @@ from pydantic import BeforeValidator, Field
 
 from cgra.documents import Document, read_yaml, validate
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.flow.config import MapperSettings, Paths, RunConfig, Seconds, ToleranceSettings
 from cgra.limits import MAX_SWEEP_POINTS
 from cgra.models.schema import Model
 from cgra.sections import Section
+from cgra.wording import suggestion
 
 Settings = Mapping[str, Any]
 

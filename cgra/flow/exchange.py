@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.flow.serial import read_versioned, to_plain
 from cgra.models.fabric import Fabric
+from cgra.wording import suggestion
 
 FORMAT = 1
 

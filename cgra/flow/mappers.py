@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import CheckError, InputError
-from cgra.files import load_function, suggestion
+from cgra.files import load_function
 from cgra.flow.cache import code_digest
 from cgra.flow.exchange import answers_in
 from cgra.flow.job import Job
@@ -15,6 +15,7 @@ from cgra.mapper.answer import MapAnswer, MapOptions
 from cgra.mapper.checker import check
 from cgra.models.fabric import Fabric
 from cgra.models.op_names import require_named
+from cgra.wording import suggestion
 
 
 class Mapper:

@@ -7,12 +7,12 @@ from pathlib import Path
 import networkx as nx
 
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.frontend.clang import language_of
 from cgra.frontend.debug_info import DebugInfo
 from cgra.frontend.ir import Function, Module
 from cgra.frontend.ir_text import NAME, unquote
 from cgra.frontend.kernel import Mark, Source
+from cgra.wording import suggestion
 
 _CALLED = re.compile(rf"@({NAME})\(")
 _ANNOTATION = re.compile(rf"{{ ptr @({NAME}), ptr @({NAME}),")

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import InputError, UnsupportedError
-from cgra.files import nearest
 from cgra.frontend.cfg import Cfg, Loop, Program
 from cgra.frontend.debug_info import Place
 from cgra.frontend.ir_text import unquote
@@ -14,6 +13,7 @@ from cgra.frontend.kernel import Kernel, Mark
 from cgra.frontend.nest import Nest
 from cgra.frontend.partition import Partition, partition
 from cgra.frontend.values import Refusal
+from cgra.wording import nearest
 
 
 class SourceLoop:

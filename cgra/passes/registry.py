@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import InputError
-from cgra.files import load_function, suggestion
+from cgra.files import load_function
 from cgra.passes.addresses import Addresses
 from cgra.passes.balance import BalanceTree
 from cgra.passes.bypass import BypassStores
@@ -27,6 +27,7 @@ from cgra.passes.reductions import SplitReductions
 from cgra.passes.reload import Reload
 from cgra.passes.unroll import Unroll
 from cgra.passes.widen import WidenAccesses
+from cgra.wording import suggestion
 
 ENTRY_POINT_GROUP = "cgra.passes"
 BUILT_IN: dict[str, type[Pass]] = {

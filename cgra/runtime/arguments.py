@@ -6,13 +6,13 @@ from pathlib import Path
 
 from cgra.documents import validate
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.frontend.kernel import Kernel, Parameter
 from cgra.runtime.arrays import Maker, Slot, element_type
 from cgra.runtime.elements import SCALARS, declared, dtype_of, member, scalar_name
 from cgra.runtime.entries import example_args, saved_inputs
 from cgra.runtime.inputs import Data, Inputs, View
 from cgra.runtime.specs import Argument, Spec
+from cgra.wording import suggestion
 
 __all__ = ["build_inputs", "example_args", "saved_inputs"]
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from cgra.errors import InputError
-from cgra.files import suggestion
 from cgra.limits import MAX_ARRAY_BYTES, MAX_INPUT_BYTES
 from cgra.runtime.data_files import read_array
 from cgra.runtime.elements import POINTER, SCALARS, Dtype, is_pointer, leaves, type_name
 from cgra.runtime.inputs import Data, Link
 from cgra.runtime.specs import Spec
 from cgra.runtime.values import Shape, converted, filled
+from cgra.wording import suggestion
 
 _MAX_DIMENSIONS = 16
 
