@@ -3,6 +3,7 @@
 A counter that adds to itself needs no route and no fixed time, so that is the first choice.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,12 +24,33 @@ _MAX_SHARED_DISTANCE = 2
 
 
 class _Made(NamedTuple):
-    """`is_root` is set if it is computed from no other counter."""
-
     type: Type
     form: Polynomial
     value: Operand
-    is_root: bool
+
+
+class _Stock:
+    """The counters made so far. One serves each of `types` that is no wider than its own."""
+
+    def __init__(self, types: Iterable[Type]) -> None:
+        self._types = set(types)
+        self.all: list[_Made] = []
+        self._equal: dict[tuple[Type, Polynomial], _Made] = {}
+        self._parallel: dict[tuple[Type, Polynomial], _Made] = {}
+
+    def add(self, made: _Made) -> None:
+        self.all.append(made)
+        for type in self._types:
+            if bits(type) <= bits(made.type):
+                self._equal.setdefault((type, made.form.wrapped(type)), made)
+                self._parallel[type, (made.form - made.form.start).wrapped(type)] = made
+
+    def equal(self, type: Type, form: Polynomial) -> _Made | None:
+        return self._equal.get((type, form.wrapped(type)))
+
+    def parallel(self, type: Type, form: Polynomial) -> _Made | None:
+        """One with the same steps. It is the latest, so that none has many users."""
+        return self._parallel.get((type, (form - form.start).wrapped(type)))
 
 
 def lower_counters(dfg: Dfg, fabric: Fabric) -> Dfg:
@@ -58,11 +80,12 @@ class _Counters:
         self._dfg, self._fabric, self._affine = dfg, fabric, Affine(dfg)
         self._new, self._word = Additions(dfg), f"i{fabric.width}"
         self._new.place = next((node.place for node in dfg.nodes if node.place), "")
-        self._made: list[_Made] = []
+        types = (use.source.type for use in uses(dfg) if isinstance(use.source, Counter))
+        self._made = _Stock([self._word, *types])
         self._levels = Levels(self._affine, self._new, fabric.width)
         # Each counter that adds to itself holds a register all the time.
         registers = sum(signal.role == "register" for signal in fabric.signals)
-        self._max_roots = max(len(fabric.units), registers // 3)
+        self._roots_left = max(len(fabric.units), registers // 3)
         # With no routing network, taking an old value to another PE costs a slot, as an add does.
         routes = not any(unit.moves for unit in fabric.units)
         self._max_distance = min(_MAX_SHARED_DISTANCE, fabric.initial_values) if routes else 0
@@ -114,8 +137,7 @@ class _Counters:
         if shared := self._shared(type, form):
             return shared
         step = self._affine.flat_step(form, type)
-        roots = sum(made.is_root for made in self._made)
-        is_cheap = step and self._fabric.initial_values and roots < self._max_roots
+        is_cheap = step and self._fabric.initial_values and self._roots_left > 0
         derived = None if is_cheap else self._derived(type, form)
         if derived:
             value = derived
@@ -125,31 +147,27 @@ class _Counters:
             )
         else:
             value = self._nested(type, form)
-        self._made.append(_Made(type, form, value, not derived))
+        self._roots_left -= not derived
+        self._made.add(_Made(type, form, value))
         return value
 
     def _shared(self, type: Type, form: Polynomial) -> Operand | None:
         """A counter that has, or lately had, these values."""
         step = self._affine.flat_step(form, type) or Polynomial()
         for distance in range(self._max_distance + 1):
-            for made in self._made:
-                gap = (made.form - form - step * distance).wrapped(type)
-                if bits(made.type) >= bits(type) and not gap.terms:
-                    initial = tuple((form.start + step * at).scalar(type) for at in range(distance))
-                    return Operand(self._cut(made, type).source, distance, initial)
+            if made := self._made.equal(type, form + step * distance):
+                initial = tuple((form.start + step * at).scalar(type) for at in range(distance))
+                return Operand(self._cut(made, type).source, distance, initial)
         return None
 
     def _derived(self, type: Type, form: Polynomial) -> Operand | None:
-        """One op on another counter. The latest is taken, so that none has many users."""
-        for made in reversed(self._made):
-            gap = (form - made.form).wrapped(type)
-            if bits(made.type) >= bits(type) and gap.is_invariant:
-                return self._new.op(
-                    opcode("add", type), self._cut(made, type), _immediate(gap, type)
-                )
+        """One op on another counter."""
+        if made := self._made.parallel(type, form):
+            gap = _immediate((form - made.form).wrapped(type), type)
+            return self._new.op(opcode("add", type), self._cut(made, type), gap)
         if "getelementptr" not in self._fabric.units_with or self._fabric.immediates < 2:
             return None
-        for made in self._made:
+        for made in self._made.all:
             for scale in (2, 4, 8, 16):
                 base = (form - made.form * scale).wrapped(type)
                 if bits(made.type) >= bits(type) and base.is_invariant:
@@ -192,13 +210,13 @@ class _Counters:
     def _pacemaker(self) -> tuple[_Made, int]:
         """A counter with a small constant step, which does not come back to a value."""
         largest = 256 if self._fabric.width == 64 else 8 if self._fabric.width >= 32 else 1
-        for made in self._made:
+        for made in self._made.all:
             step = self._affine.flat_step(made.form, made.type)
             size = (step and step.constant) or 0
             if bits(made.type) == self._fabric.width and 0 < abs(size) <= largest:
                 return made, size
         form = self._affine.iteration + 1
-        return _Made(self._word, form, self._value(self._word, form), True), 1
+        return _Made(self._word, form, self._value(self._word, form)), 1
 
 
 def _immediate(form: Polynomial, type: Type) -> Operand:
