@@ -25,7 +25,7 @@ _FLAGS = {
     *("atomic", "inalloca", *FAST_MATH),
 }
 _HEAD = re.compile(rf"(?:(%{NAME}) = )?(?:(?:tail|musttail|notail) )?([#\w]+) ?")
-_ATTACHMENT = re.compile(r", !([-\w.]+) (!\d+)")
+_ATTACHMENT = re.compile(r', !([-\w.$\\]+) (!\d+|!DIExpression\([^)]*\))(?=[^"]*$)')
 _TYPE = re.compile(r"void$|ptr$|i\d+$|half$|b?float$|double$|\w*fp\d+$|token$|metadata$|[%\[{<]")
 _LABEL = re.compile(rf"label (%{NAME})")
 _EXPRESSIONS = {"getelementptr", "splat", *BINARY, *CASTS}

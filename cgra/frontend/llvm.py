@@ -14,6 +14,8 @@ from cgra.errors import InputError
 from cgra.frontend.clang import TRIPLE
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+# llvmlite raises the second if LLVM's message quotes bytes that are not UTF-8.
+_REFUSALS = (RuntimeError, UnicodeDecodeError)
 
 # That upgrade ends the process on IR that is not valid, before `verify` can say what is wrong.
 llvm.set_option("cgra", "-disable-auto-upgrade-debug-info")
@@ -26,9 +28,9 @@ def link(units: Sequence[tuple[Path, bytes]]) -> str:
     for (path, _), other in zip(units[1:], others, strict=True):
         try:
             whole.link_in(other)
-        except RuntimeError as error:
+        except _REFUSALS as error:
             raise InputError(
-                f"{path} does not link with the other sources: {str(error).strip()}",
+                f"{path} does not link with the other sources: {_said(error)}",
                 "list each source once, and only those of one program",
             ) from None
     return str(whole)
@@ -63,17 +65,24 @@ def _parse(path: Path, content: bytes, context: llvm.ContextRef) -> llvm.ModuleR
         else:
             module = llvm.parse_assembly(content.decode("utf-8-sig", errors="replace"), context)
         module.verify()
-    except RuntimeError as error:
-        detail = str(error).removeprefix("LLVM IR parsing error").replace("<string>", path.name)
+        triple = module.triple
+    except _REFUSALS as error:
+        detail = _said(error).removeprefix("LLVM IR parsing error").replace("<string>", path.name)
         shown = "\n".join(line[:300] for line in detail.strip().splitlines()[:6])
         raise InputError(f"{path} is not valid LLVM IR:\n{shown}") from None
     if re.search(r"^E|-p0?:(16|32):", module.data_layout):
         raise InputError(
-            f"{path} is for '{module.triple}', but kernels run on 64-bit little-endian machines",
+            f"{path} is for '{triple}', but kernels run on 64-bit little-endian machines",
             f"compile it with --target={TRIPLE}",
         )
     module.triple, module.data_layout = TRIPLE, str(_machine().target_data)
     return module
+
+
+def _said(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return error.object.decode(errors="replace").strip()
+    return str(error).strip()
 
 
 @cache

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from cgra.errors import InputError
+from cgra.frontend import llvm
 from cgra.frontend.compile import compile_kernel
 from cgra.frontend.kernel import Source
 from cgra.frontend.loops import find_loops
@@ -72,3 +74,34 @@ def test_quoted_names_and_a_windows_file(tmp_path):
       ret i32 %"s [2]"
     }""".replace("\n", "\r\n")
     assert_exact(compiled(tmp_path, text, "sum.LL"), [{"type": "i32", "size": 5}, 5])
+
+
+@pytest.mark.parametrize("attached", [r"!\5C !0", "!a$b !0", "!x !DIExpression(), !y !0"])
+def test_metadata_of_any_name_or_form_is_passed_over(attached, tmp_path):
+    text = f"""define i32 @f(i32 %"a, !b !0", i32 %n) {{
+      br label %loop
+    loop:
+      %i = phi i32 [ 0, %0 ], [ %next, %loop ], {attached}
+      %s = phi i32 [ 1, %0 ], [ %t, %loop ], {attached}
+      %t = mul i32 %s, %"a, !b !0", {attached}
+      %next = add i32 %i, 1, {attached}
+      %more = icmp ult i32 %next, %n, {attached}
+      br i1 %more, label %loop, label %done, {attached}
+    done:
+      ret i32 %t
+    }}
+    !0 = !{{}}"""
+    assert len(assert_exact(compiled(tmp_path, text, "power.ll"), [3, 5])) == 1
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (['target datalayout = "é, (x]"'], "is not valid LLVM IR:\n.*specifier"),
+        ([r'target triple = "\FF"'], "is not valid LLVM IR"),
+        ([r'@"\FF" = global i32 0'] * 2, "does not link.*multiply defined"),
+    ],
+)
+def test_llvm_may_quote_bytes_that_are_not_text(texts, message):
+    with pytest.raises(InputError, match=f"k.ll {message}"):
+        llvm.link([(Path("k.ll"), text.encode()) for text in texts])
