@@ -92,3 +92,15 @@ def test_a_long_table_names_its_bad_line(tmp_path):
     (tmp_path / "x.csv").write_text("1,2\n" * 2000 + "3\n")
     with pytest.raises(InputError, match="2001: this row has 1 values"):
         read_array(tmp_path / "x.csv")
+
+
+@pytest.mark.parametrize("blank", ["", " ", ","])
+@pytest.mark.parametrize("count", [1, 2000])
+def test_an_empty_cell_of_a_single_column_is_refused(blank, count, tmp_path):
+    with pytest.raises(InputError, match=f"data.csv:{count + 2}: this cell is empty"):
+        read(tmp_path, "volts\n" + "1\n" * count + f"{blank}\n2\n")
+
+
+@pytest.mark.parametrize("text", ["\n1\n# a note\n2\n3\n\n\n", "1\r\r\n2\r\r\n3\r\r\n"])
+def test_empty_lines_that_are_no_cells(text, tmp_path):
+    assert read(tmp_path, text) == [1, 2, 3]
