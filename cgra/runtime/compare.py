@@ -19,15 +19,24 @@ from cgra.runtime.statics import RESULT, Region
 _CHUNK = 1 << 16
 
 
-def agree(cpu: Data, cgra: Data, tolerance: Tolerance | None) -> NDArray[np.bool_]:
+def agree(
+    cpu: Data, cgra: Data, tolerance: Tolerance | None, any_nan: bool = True
+) -> NDArray[np.bool_]:
     """Which floating-point values count as equal though their bits may differ."""
+    is_nan = np.isnan if any_nan else _is_default_nan
     with np.errstate(all="ignore"):
-        equal: NDArray[np.bool_] = np.isnan(cpu) & np.isnan(cgra)
+        equal: NDArray[np.bool_] = is_nan(cpu) & is_nan(cgra)
         if tolerance is not None:
             # In the values' own type, the distance and its bound could both overflow.
             ours, theirs = cpu.astype(np.longdouble), cgra.astype(np.longdouble)
             equal |= np.isclose(theirs, ours, tolerance.relative, tolerance.absolute)
         return equal
+
+
+def _is_default_nan(values: Data) -> Data:
+    """The one that arithmetic makes from numbers, with either sign."""
+    word = f"u{values.itemsize}"
+    return np.asarray(values.view(word) << 1 == np.array([np.nan], values.dtype).view(word) << 1)
 
 
 class Comparison:
@@ -46,8 +55,7 @@ class Comparison:
         # The return value is object 0, and an array that differs says more.
         for index in (*range(1, len(table)), 0):
             address, size, kind = table[index]
-            # No side can write a constant, and a table of labels differs from the start.
-            if kind == Kind.CONSTANT or self._identical(address, size):
+            if address in self._programs.label_tables or self._identical(address, size):
                 continue
             if found := self._in_object(index, kind):
                 return found
@@ -81,10 +89,12 @@ class Comparison:
 
     def _excuse(self, region: Region, cpu: Bytes, cgra: Bytes) -> None:
         """Give `cgra` the CPU's bits wherever the two values are equal all the same."""
+        # Many integers look like NaN, so an object that may hold them keeps its NaNs' payloads.
+        any_nan = not self._names.has_integers(region)
         for path, leaf in leaves(region.dtype):
             if leaf.kind == "f":
                 ours, theirs = (member(side.view(region.dtype), path) for side in (cpu, cgra))
-                np.copyto(theirs, ours, where=agree(ours, theirs, self._tolerance))
+                np.copyto(theirs, ours, where=agree(ours, theirs, self._tolerance, any_nan))
 
     def _at(self, region: Region, offset: int) -> Difference | None:
         text, start, dtype = spot(region.dtype, region.shape, offset)
@@ -96,6 +106,8 @@ class Comparison:
         scalar = Region("", region.address + start, dtype, ())
         values = [scalar.read(run.memory)[()] for run in (self._cpu, self._cgra)]
         cpu, cgra = (self._names.pointer(int(v)) if is_pointer(dtype) else str(v) for v in values)
+        if cpu == cgra == "nan":
+            cpu, cgra = (f"the NaN 0x{v.tobytes()[::-1].hex()}" for v in values)
         element = region.name + text
         return Difference(
             f"{element} is {cgra} on the CGRA but {cpu} on the CPU", element, cpu, cgra

@@ -11,6 +11,8 @@ from cgra.runtime.programs import Programs
 from cgra.runtime.shared import ARGUMENTS, DATA, TABLE, Kind, Object
 from cgra.runtime.statics import Region
 
+_FLOATS = 1 << STORED.index("f32") | 1 << STORED.index("f64")
+
 
 def object_table(run: Run) -> NDArray[Any]:
     return run.memory.table(Object, TABLE, run.control.object_count)
@@ -81,9 +83,15 @@ class Names:
     def has_pointers(self, region: Region) -> bool:
         return "ptr" in self._types(self.owner(region.address) or 0)
 
+    def has_integers(self, region: Region) -> bool:
+        """Whether it was written other than as floats: a `memcpy` may bring anything."""
+        return bool(self._bits(self.owner(region.address) or 0) & ~_FLOATS)
+
+    def _bits(self, index: int) -> int:
+        return int(self._stored[index]) if index < len(self._stored) else 0
+
     def _types(self, index: int) -> set[str]:
-        stored = int(self._stored[index]) if index < len(self._stored) else 0
-        return {name for bit, name in enumerate(STORED) if stored >> bit & 1}
+        return {name for bit, name in enumerate(STORED) if self._bits(index) >> bit & 1}
 
 
 def _only(types: set[str]) -> Dtype:

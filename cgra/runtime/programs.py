@@ -37,6 +37,12 @@ class Programs:
         self.functions = [symbol for symbol, each in module.functions.items() if each.blocks]
         self.result = self._statics.add(self._result(module))
         self._globals = self._place_globals(module)
+        # Each program has its labels elsewhere, so these constants differ from the start.
+        self.label_tables = {
+            region.address
+            for symbol, region in self._globals.items()
+            if region.constant and "blockaddress(" in module.variables[symbol].initial
+        }
 
     def image(self, inputs: Inputs, program: Program) -> Image:
         variables = {region.name: region for region in self._globals.values()}

@@ -160,3 +160,26 @@ def test_a_tolerance_covers_printed_numbers():
 def test_a_member_that_is_called_padding_is_compared():
     right, wrong = sides("struct s { int padding; } k(int n) { return (struct s){n + WRONG}; }")
     assert against(right, wrong, [1]).difference.element == "the return value.padding"
+
+
+@pytest.mark.parametrize(
+    ("cpu", "cgra", "verdict"),
+    [(-1, -2, "mismatch"), (0x7FC00000, 0x7FC00001, "mismatch"), (0x7FC00000, -0x400000, "match")],
+)
+def test_integers_in_a_float_array_do_not_pass_for_nan(cpu, cgra, verdict):
+    text = "void k(float *out, int cpu, int cgra) { *(int *)out = WRONG ? cgra : cpu; }"
+    lane = against(*sides(text), [[0], cpu, cgra])
+    assert lane.verdict == verdict
+    if cpu == -1:
+        assert (lane.difference.cpu, lane.difference.cgra) == (
+            "the NaN 0xffffffff",
+            "the NaN 0xfffffffe",
+        )
+
+
+def test_a_constant_that_the_arrays_side_writes_differs():
+    text = (
+        "const int table[2] = {1, 2}; int k(int *p, int i) { if (WRONG) *p = 7; return table[i]; }"
+    )
+    lane = against(*sides(text), [{"view": "table", "offset": 1}, 0])
+    assert lane.difference.message == "table[1] is 7 on the CGRA but 2 on the CPU"
