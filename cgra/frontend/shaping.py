@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import networkx as nx
 
+from cgra.frontend.ctype import define_ctype
 from cgra.frontend.functions import Functions, callees
 from cgra.frontend.ir import Function, Module, Variable
 from cgra.frontend.pinning import clear_local_arrays, drop_fast_math, pin_results
@@ -28,6 +29,7 @@ def before_optimising(
 ) -> None:
     """Keep the kernel, the entry and the user's globals, and inline all that the kernel calls."""
     _drop_settings(module)
+    define_ctype(module)
     users = {function.symbol for function in functions.users}
     for symbol in functions.calls:
         function = module.functions[symbol]
