@@ -46,7 +46,9 @@ _LANGUAGE_FLAGS = (
     *("-Wno-incompatible-pointer-types", "-Wno-return-mismatch", "-Wno-register"),
 )
 _EMIT = ("-S", "-emit-llvm", "-fno-discard-value-names")
-_UNOPTIMISED = (*_EMIT, "-g", "-Xclang", "-disable-llvm-passes")
+# A class is otherwise described only where its constructor is compiled.
+_DEBUG = ("-g", "-fstandalone-debug")
+_UNOPTIMISED = (*_EMIT, *_DEBUG, "-Xclang", "-disable-llvm-passes")
 
 # Each of these would replace a loop by other code, or copy it.
 _KEEP_LOOPS = (

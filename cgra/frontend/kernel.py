@@ -31,12 +31,17 @@ class Element:
     """One element of an array, or a scalar, as it lies in memory: `size` bytes.
 
     `type` is one of `i8` to `i64`, `u8` to `u64`, `f32`, `f64`, `bool`, `ptr`, `struct` (which
-    has `fields`), or `bytes` for all else (a union, `long double`, a vector).
+    has `fields`), `function`, or `bytes` for all else (a union, `long double`, a vector).
+    An enum has `constants`. A `ptr` may have a `pointee`, but not one that leads back to it.
+    `is_char` tells plain `char` from the other bytes.
     """
 
     type: str
     size: int
     fields: tuple[Field, ...] = ()
+    constants: tuple[tuple[str, int], ...] = ()
+    pointee: Element | None = None
+    is_char: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,8 @@ class Parameter:
     For a scalar, `element` is its type and `shape` is empty. For a `ptr`, `element` is what it
     points to, or None where that is not known (`void *`, IR with no debug information), and
     `shape` has the declared extents with None for an open one: `(None,)` for `int *p`, and
-    `(4, 8)` for `int a[4][8]`. `const` says that the source does not write through the pointer.
+    `(4, 8)` for `int a[4][8]`. `extents` has them in the source's words: `("n", "8")` for
+    `int a[n][8]`. `const` says that the source does not write through the pointer.
     `attributes` are those that a call must repeat, such as `signext` or `byval(%struct.s)`.
     A struct that is passed in registers is one parameter for each 8 bytes. Its `part` has the
     struct's name and type, and where in it those bytes start.
@@ -69,6 +75,7 @@ class Parameter:
     const: bool = False
     attributes: tuple[str, ...] = ()
     part: Field | None = None
+    extents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
+from cgra.frontend.c_types import POINTERS, CTypes
 from cgra.frontend.debug_info import DebugInfo, Record, subprogram_reference
+from cgra.frontend.extents import evaluate_extent
 from cgra.frontend.ir import Function, Module, Variable
 from cgra.frontend.ir_instruction import Value
 from cgra.frontend.ir_layout import Layout, sequence
@@ -16,20 +18,15 @@ from cgra.frontend.ir_text import unquote
 from cgra.frontend.kernel import Element, Field, Global, Parameter
 from cgra.frontend.source_text import SourceText
 
-_POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
-_STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
-_LETTERS = {"signed": "i", "signed_char": "i", "unsigned": "u", "unsigned_char": "u", "UTF": "u"}
 _ABI_ATTRIBUTES = ("signext", "zeroext", "inreg", "byval(", "sret(")
 _IR_SCALARS = {"i1": "bool", "float": "f32", "double": "f64", "ptr": "ptr"}
 _PART = re.compile(r"(.*)\.coerce(\d?)")
-_MAX_NESTING = 64
-
-Extents = tuple[int | None, ...]
 
 
 class Signatures:
     def __init__(self, module: Module) -> None:
         self._module, self._debug, self._layout = module, DebugInfo(module), Layout(module.types)
+        self._c = CTypes(self._debug)
 
     def parameters(self, function: Function, texts: Sequence[SourceText]) -> tuple[Parameter, ...]:
         scope = subprogram_reference(function)
@@ -43,7 +40,7 @@ class Signatures:
         for position, value in enumerate(function.parameters, 1):
             name = unquote(value.text[1:])
             if (part := _PART.fullmatch(name)) and part[1] in by_name:
-                whole = self._array(self._debug.follow(by_name[part[1]], "type"), 0)[0]
+                whole = self._c.array(self._debug.follow(by_name[part[1]], "type")).element
                 piece = Field(part[1], 8 * int(part[2] or 0), whole)
                 parameter = replace(self._parameter(name, value, None), part=piece)
             elif any(attribute.startswith("sret(") for attribute in value.attributes):
@@ -56,14 +53,14 @@ class Signatures:
                 name = (variable and variable.text("name")) or name
                 name = f"arg{position - 1}" if name.isdigit() else name
                 parameter = self._parameter(name, value, variable)
-            parameters.append(self._with_extent(parameter, function, texts))
+            parameters.append(self._with_extents(parameter, function, texts))
         return tuple(parameters)
 
     def result(self, function: Function) -> Element | None:
         if function.return_type == "void":
             return None
         declared = self._debug[next(iter(self._types(function)), None)]
-        if (element := self._array(declared, 0)[0]).type == "struct":
+        if (element := self._c.array(declared).element).type == "struct":
             return element
         return self._scalar(function.return_type, declared, function.prefix)
 
@@ -75,7 +72,7 @@ class Signatures:
 
     def _returned(self, function: Function, pointer: Value) -> Element:
         """A struct that is returned through memory."""
-        declared = self._array(self._debug[next(iter(self._types(function)), None)], 0)[0]
+        declared = self._c.array(self._debug[next(iter(self._types(function)), None)]).element
         stated = next(each for each in pointer.attributes if each.startswith("sret("))
         return declared if declared.size else self._from_ir(stated[5:-1])[0]
 
@@ -86,31 +83,39 @@ class Signatures:
 
     def _parameter(self, name: str, value: Value, variable: Record | None) -> Parameter:
         attributes = tuple(a for a in value.attributes if a.startswith(_ABI_ATTRIBUTES))
-        declared, _ = self._plain(self._debug[variable.fields.get("type") if variable else None])
+        declared = self._debug[variable.fields.get("type") if variable else None]
         if value.type != "ptr":
             element = self._scalar(value.type, declared, attributes)
             return Parameter(name, value.type, element, attributes=attributes)
-        if declared.fields.get("tag") in _POINTERS:
+        declared = self._c.plain(declared)
+        if declared.fields.get("tag") in POINTERS:
             pointee = self._debug.follow(declared, "baseType")
             first = None if declared.fields["tag"] == "DW_TAG_pointer_type" else 1
         else:  # a struct that is passed in memory
             pointee, first = declared, 1 if declared.kind else None
-        pointed, extents, const = self._array(pointee, 0)
+        pointed, extents, const = self._c.array(pointee)
         shape = extents if first and extents else (first, *extents)
-        return Parameter(name, "ptr", pointed if pointed.size else None, shape, const, attributes)
+        is_known = pointed.size or pointed.type == "function"
+        return Parameter(name, "ptr", pointed if is_known else None, shape, const, attributes)
 
-    def _with_extent(
+    def _with_extents(
         self, parameter: Parameter, function: Function, texts: Sequence[SourceText]
     ) -> Parameter:
-        if parameter.shape[:1] != (None,):
+        if None not in parameter.shape:
             return parameter
         subprogram = self._debug.subprogram(function)
         name, line = subprogram.text("name").partition("<")[0], subprogram.number("line")
-        extents = (text.first_extent(name, line, parameter.name) for text in texts)
-        return replace(parameter, shape=(next(filter(None, extents), None), *parameter.shape[1:]))
+        written = next(filter(None, (t.extents(name, line, parameter.name) for t in texts)), ())
+        if not written:
+            return parameter
+        enums = map(self._c.constants, self._debug.all("DICompositeType"))
+        hidden = {unquote(value.text[1:]) for value in function.parameters}
+        constants = {key: value for enum in enums for key, value in enum if key not in hidden}
+        first = parameter.shape[0] or evaluate_extent(written[0], constants) or None
+        return replace(parameter, shape=(first, *parameter.shape[1:]), extents=written)
 
     def _scalar(self, ir_type: str, declared: Record, attributes: Sequence[str]) -> Element:
-        element, plain = self._array(declared, 0)[0], self._from_ir(ir_type)[0]
+        element, plain = self._c.array(declared).element, self._from_ir(ir_type)[0]
         if element.size == plain.size and element.type not in ("struct", "bytes"):
             return element
         if "zeroext" in attributes and plain.type[0] == "i":
@@ -119,7 +124,7 @@ class Signatures:
 
     def _global(self, variable: Variable) -> Global:
         size, declared = self._layout.size(variable.type), self._debug.variable(variable)
-        element, extents, _ = self._array(self._debug.follow(declared, "type"), 0)
+        element, extents, _ = self._c.array(self._debug.follow(declared, "type"))
         shape = tuple(extent or 0 for extent in extents)
         if not size or element.size * prod(shape) != size:
             element, shape = self._from_ir(variable.type)
@@ -139,67 +144,3 @@ class Signatures:
             return Element("struct", size, fields), ()
         name = type if re.fullmatch(r"i(8|16|32|64)", type) else _IR_SCALARS.get(type, "bytes")
         return Element(name, size), ()
-
-    def _plain(self, type: Record) -> tuple[Record, bool]:
-        """The type under its typedefs, qualifiers and enums, and whether one was `const`."""
-        const = False
-        for _ in range(_MAX_NESTING):
-            tag = type.fields.get("tag")
-            is_alias = type.kind == "DIDerivedType" and tag not in _POINTERS
-            if not is_alias and tag != "DW_TAG_enumeration_type":
-                break
-            const |= tag == "DW_TAG_const_type"
-            type = self._debug.follow(type, "baseType")
-        return type, const
-
-    def _array(self, type: Record, nesting: int) -> tuple[Element, Extents, bool]:
-        """The innermost element, the extents round it, and whether it is `const`."""
-        type, const = self._plain(type)
-        if nesting > _MAX_NESTING:
-            return Element("bytes", 0), (), const
-        if type.fields.get("tag") != "DW_TAG_array_type":
-            return self._element(type, nesting), (), const
-        ranges = self._debug.follow(type, "elements").items
-        extents = tuple(self._debug[each].number("count") or None for each in ranges)
-        element, inner, inner_const = self._array(self._debug.follow(type, "baseType"), nesting + 1)
-        return element, extents + inner, const or inner_const
-
-    def _element(self, type: Record, nesting: int) -> Element:
-        bits, tag = type.number("size"), type.fields.get("tag")
-        encoding = type.fields.get("encoding", "").removeprefix("DW_ATE_")
-        if tag in _POINTERS:
-            return Element("ptr", 8)
-        if tag in _STRUCTS:
-            return Element("struct", bits // 8, self._fields(type, nesting))
-        if encoding == "boolean":
-            return Element("bool", bits // 8)
-        if encoding in _LETTERS and bits in (8, 16, 32, 64):
-            return Element(f"{_LETTERS[encoding]}{bits}", bits // 8)
-        if encoding == "float" and bits in (32, 64):
-            return Element(f"f{bits}", bits // 8)
-        if encoding == "complex_float" and bits in (64, 128):
-            part = Element(f"f{bits // 2}", bits // 16)
-            return Element(
-                "struct", bits // 8, (Field("re", 0, part), Field("im", part.size, part))
-            )
-        return Element("bytes", bits // 8)
-
-    def _fields(self, struct: Record, nesting: int) -> tuple[Field, ...]:
-        fields: list[Field] = []
-        for member in map(self._debug.__getitem__, self._debug.follow(struct, "elements").items):
-            if member.fields.get("tag") not in ("DW_TAG_member", "DW_TAG_inheritance"):
-                continue
-            element, extents, _ = self._array(self._debug.follow(member, "baseType"), nesting + 1)
-            name, start = member.text("name") or f"field{len(fields)}", member.number("offset")
-            if "DIFlagBitField" in member.text("flags"):
-                # Bit-fields share bytes, so each gets those that no earlier one has.
-                taken = fields[-1].offset + _extent(fields[-1]) if fields else 0
-                first, end = max(taken, start // 8), (start + member.number("size") + 7) // 8
-                fields += [Field(name, first, Element("u8", 1), (end - first,))] * (end > first)
-            elif "DIFlagStaticMember" not in member.text("flags") and None not in extents:
-                fields.append(Field(name, start // 8, element, tuple(e or 0 for e in extents)))
-        return tuple(fields)
-
-
-def _extent(field: Field) -> int:
-    return field.element.size * prod(field.shape)

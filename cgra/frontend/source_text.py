@@ -1,11 +1,9 @@
 """What only the preprocessed source can tell: files read, target regions, labels and extents."""
 
-import ast
 import codecs
-import operator
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +14,6 @@ _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|::|<<|>>|\S""")
 # These forms of the directive only move data, and have no region of code.
 _TARGET = re.compile(r"#pragma omp target\b(?!\s+(data|enter|exit|update)\b)")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
-_ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.floordiv,
-    ast.RShift: operator.rshift,
-    ast.LShift: lambda value, count: value << min(count, 64),
-}
 
 
 class Token(NamedTuple):
@@ -47,14 +37,21 @@ class SourceText:
             elif self._is_label(at):
                 yield self._mark(token.text, at + 2)
 
-    def first_extent(self, function: str, line: int, parameter: str) -> int | None:
-        """The `4` of `int a[4][8]`, which C drops from a parameter's type."""
+    def extents(self, function: str, line: int, parameter: str) -> tuple[str, ...]:
+        """The `4` and `n` of `int a[4][n]`, which C drops from a parameter's type."""
         for at, token in enumerate(self._tokens):
             if (token.text, token.line) == (function, line) and self._text(at + 1) == "(":
                 for name in range(at + 2, self._after_group(at + 1)):
                     if self._texts[name : name + 2] == [parameter, "["]:
-                        return _evaluate(self._texts[name + 2 : self._after_group(name + 1) - 1])
-        return None
+                        return tuple(self._bracketed(name + 1))
+                    if self._texts[name : name + 3] == [parameter, ")", "["]:
+                        return ("", *self._bracketed(name + 2))
+        return ()
+
+    def _bracketed(self, at: int) -> Iterator[str]:
+        while self._text(at) == "[":
+            start, at = at, self._after_group(at)
+            yield " ".join(self._texts[start + 1 : at - 1])
 
     def _scan(self, preprocessed: bytes) -> Iterator[Token]:
         file, line, is_users = "", 0, False
@@ -127,22 +124,3 @@ class SourceText:
         while self._text(at) not in (";", "}", ""):
             at = self._after_group(at) if self._text(at) in _CLOSING else at + 1
         return at + 1
-
-
-def _evaluate(tokens: list[str]) -> int | None:
-    """An extent made of numbers; None if it has names in it, or is left open."""
-    kept = [token for token in tokens if token not in ("static", "const", "restrict", "__restrict")]
-    try:
-        text = " ".join(re.sub(r"^(\d\w*?)[uUlL]+$", r"\1", token) for token in kept)
-        extent = _number(ast.parse(text, mode="eval").body)
-    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError):
-        return None
-    return extent if extent > 0 else None
-
-
-def _number(node: ast.expr) -> int:
-    if isinstance(node, ast.Constant) and isinstance(node.value, int):
-        return node.value
-    if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
-        return _ARITHMETIC[type(node.op)](_number(node.left), _number(node.right))
-    raise ValueError(node)

@@ -1,15 +1,27 @@
 """From `args:` and `globals:` to a kernel's inputs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from pathlib import Path
+
+import numpy as np
 
 from cgra.documents import validate
 from cgra.errors import InputError
 from cgra.frontend.kernel import Kernel, Parameter
 from cgra.runtime.arrays import Maker, Slot, element_type
-from cgra.runtime.elements import SCALARS, declared, dtype_of, member, scalar_name
-from cgra.runtime.entries import example_args, saved_inputs
+from cgra.runtime.elements import (
+    SCALARS,
+    declared,
+    dtype_of,
+    is_integer,
+    member,
+    scalar_name,
+    shape_given,
+)
+from cgra.runtime.entries import saved_inputs
+from cgra.runtime.examples import example_args
 from cgra.runtime.inputs import Data, Inputs, View
 from cgra.runtime.specs import Argument, Spec
 from cgra.wording import suggestion
@@ -123,10 +135,25 @@ class _Builder:
                 self._arguments[name] = self._view(slot, spec, viewers)
             elif spec.null and not slot.fixed:
                 self._arguments[name] = 0
+            elif parameter.element and parameter.element.type == "function":
+                raise InputError(
+                    f"{slot.key} points to a function, and can only be null here",
+                    "write a function that calls the kernel with it, and make that the kernel",
+                )
             else:
+                slot = replace(slot, usual=shape_given(parameter, self._integers()))
                 data = self._maker.buffers[name] = self._maker.make(slot, spec)
                 self._arguments[name] = View(name, 0, data.dtype, data.shape)
         return self._arguments[name]
+
+    def _integers(self) -> dict[str, int]:
+        """The arguments that an array's extents may name."""
+        values = {}
+        for name, parameter in self._parameters.items():
+            if is_integer(parameter) and parameter.element:
+                bits = np.array(self._argument(name, ()), np.uint64)
+                values[name] = int(bits.astype(dtype_of(parameter.element)))
+        return values
 
     def _scalar(self, parameter: Parameter, slot: Slot, spec: Spec) -> int:
         dtype = SCALARS.get(scalar_name(parameter.ir_type)) if slot.dtype is None else slot.dtype

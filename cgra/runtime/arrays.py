@@ -1,6 +1,6 @@
 """Makes the array that one entry of `args:` or `globals:` describes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 
@@ -9,10 +9,10 @@ import numpy as np
 from cgra.errors import InputError
 from cgra.limits import MAX_ARRAY_BYTES, MAX_INPUT_BYTES
 from cgra.runtime.data_files import read_array
-from cgra.runtime.elements import POINTER, SCALARS, Dtype, is_pointer, leaves, type_name
+from cgra.runtime.elements import POINTER, SCALARS, Dtype, is_pointer, leaves, pointee_of, type_name
 from cgra.runtime.inputs import Data, Link
 from cgra.runtime.specs import Spec
-from cgra.runtime.values import Shape, converted, filled
+from cgra.runtime.values import Shape, extents, filled, typed
 from cgra.wording import suggestion
 
 _MAX_DIMENSIONS = 16
@@ -23,6 +23,7 @@ class Slot:
     """What the source says of an entry, which the config calls `key`.
 
     The data goes to field `path` of array `holder`. It has exactly `shape` if that is `fixed`.
+    `usual` is its shape where the config gives none.
     """
 
     key: str
@@ -31,6 +32,7 @@ class Slot:
     shape: tuple[int | None, ...]
     fixed: bool
     path: tuple[str, ...] = ()
+    usual: tuple[int | None, ...] = ()
 
     @property
     def pointee(self) -> str:
@@ -68,7 +70,8 @@ class Maker:
             raise InputError(f"{slot.key} {what}", f"give it values of type {type_name(dtype)}")
         if given is not None:
             key = f"{slot.key}: {spec.file}" if spec.file else slot.key
-            return self._given(slot, spec, _typed(key, given, dtype, bool(slot.shape)))
+            expected = (None if slot.fixed else spec.size) or slot.usual or slot.shape
+            return self._given(slot, spec, typed(key, given, dtype, expected))
         shape = self._shape(slot, spec, dtype, None)
         if dtype.names:
             return self._structs(slot, spec, np.zeros(shape, dtype))
@@ -79,9 +82,7 @@ class Maker:
         if data.ndim and data.size == prod(shape) and _same_layout(data.shape, shape):
             return data.reshape(shape)
         result = np.zeros(shape, data.dtype)
-        if isinstance(spec.values, str) and data.ndim and data.size <= result.size:
-            result.reshape(-1)[: data.size] = data
-        elif not data.ndim or (slot.path and data.shape == shape[-data.ndim :]):
+        if not data.ndim or (slot.path and data.shape == shape[-data.ndim :]):
             result[...] = data
         else:
             wanted = "the source declares" if slot.fixed else "'size' is"
@@ -92,7 +93,7 @@ class Maker:
 
     def _shape(self, slot: Slot, spec: Spec, dtype: Dtype, given: Shape | None) -> Shape:
         declared = tuple(extent for extent in slot.shape if extent is not None)
-        whole = declared if len(declared) == len(slot.shape) else None
+        whole = _whole(slot.usual or slot.shape)
         stated = tuple(spec.size) if spec.size is not None else None
         if slot.fixed and stated is not None and not _restates(stated, declared):
             raise InputError(
@@ -126,7 +127,7 @@ class Maker:
         names, fields = data.dtype.names or (), spec.fields or {}
         for name in fields:
             if name not in names:
-                raise InputError(f"{slot.key} has no field '{name}'", suggestion(name, names))
+                raise _no_field(slot, name, names)
         others = Spec(fill=spec.fill, range=spec.range)
         for name in names:
             part, key, path = data[name], f"{slot.key}.fields.{name}", (*slot.path, name)
@@ -135,29 +136,30 @@ class Maker:
         return data
 
     def _pointers(self, slot: Slot, spec: Spec) -> Data:
-        """Stored pointers, as indices into the array that their link names; -1 is null."""
+        """Stored pointers: null, or indices into the array that their link names, or -1."""
         target = spec.into or spec.view
-        numbers = Slot(slot.key, slot.holder, SCALARS["i64"], slot.shape, slot.fixed, slot.path)
+        numbers = replace(slot, dtype=SCALARS["i64"])
         if spec.into:
             if spec.values is None and not (spec.file or spec.range or spec.fill):
                 raise InputError(f"{slot.key}: 'into' needs indices: 'values', 'file' or 'range'")
             indices = self.make(numbers, spec.model_copy(update={"into": None}))
-        elif spec.view or not (spec.type or spec.file or np.ndim(np.array(spec.values, object))):
-            if spec.values not in (None, 0) or (slot.fixed and spec.size is not None):
-                raise InputError(
-                    f"{slot.key} holds pointers, and the source does not say to what",
-                    "give 'type' and 'size' for new data, or 'view' or 'into' for another array",
-                )
-            indices = self.make(numbers, Spec(size=spec.size, values=spec.offset if target else -1))
-        else:
+        elif not spec.view and _describes_data(slot, spec):
             target, indices = slot.pointee, self._rows(slot, spec)
+        elif spec.values in (None, 0):
+            indices = self.make(numbers, Spec(size=spec.size, values=spec.offset))
+        else:
+            raise InputError(
+                f"{slot.key} holds pointers, and {spec.values!r:.60} is not one",
+                "give 'size' or a list for new data, or 'view' or 'into' for another array",
+            )
         if target:
             self.links.append((slot.key, Link(slot.holder, slot.path, target)))
         return indices.view(POINTER)
 
     def _rows(self, slot: Slot, spec: Spec) -> Data:
         """New data, with a pointer to each of its rows."""
-        data = self.make(Slot(slot.key, slot.pointee, None, (None,), False), spec)
+        dtype = None if slot.dtype is None else pointee_of(slot.dtype)
+        data = self.make(Slot(slot.key, slot.pointee, dtype, (None, None), False), spec)
         self.buffers[slot.pointee] = data
         shape = tuple(extent or 0 for extent in slot.shape) if slot.fixed else data.shape[:1]
         count = prod(shape)
@@ -167,6 +169,30 @@ class Maker:
                 f"give it a row for each, as in size: {[*shape, 16]}",
             )
         return (np.arange(count) * (data.size // max(count, 1))).reshape(shape)
+
+
+def _describes_data(slot: Slot, spec: Spec) -> bool:
+    """Whether an entry for stored pointers speaks of what they point to."""
+    if spec.type or spec.file or spec.fields is not None or isinstance(spec.values, str | bytes):
+        return True
+    if spec.size is not None and (slot.fixed or len(spec.size) > len(slot.shape)):
+        return True
+    return bool(np.ndim(np.array(spec.values, object)))
+
+
+def _no_field(slot: Slot, name: str, names: tuple[str, ...]) -> InputError:
+    for shared in names:
+        if name in shared.strip("()").split(","):
+            return InputError(
+                f"{slot.key}: '{name}' is a bit-field, which cannot be given by itself",
+                f"give the bytes that it shares, as in {{'{shared}': {{fields: {{bytes: 0}}}}}}",
+            )
+    return InputError(f"{slot.key} has no field '{name}'", suggestion(name, names))
+
+
+def _whole(shape: tuple[int | None, ...]) -> Shape | None:
+    known = tuple(extent for extent in shape if extent is not None)
+    return known if len(known) == len(shape) else None
 
 
 def element_type(slot: Slot, spec: Spec, given: object = None) -> Dtype:
@@ -200,40 +226,6 @@ def _only(struct: Dtype, scalar: Dtype) -> bool:
     return struct.names == ("bytes",) or all(leaf == scalar for _, leaf in leaves(struct))
 
 
-def _typed(key: str, given: object, dtype: Dtype, is_array: bool) -> Data:
-    if isinstance(given, str) and is_array and dtype.itemsize == 1:
-        return np.frombuffer(given.encode() + b"\0", np.uint8).view(dtype)
-    if isinstance(given, bytes | bytearray) and is_array and dtype.itemsize == 1:
-        return np.frombuffer(given, dtype).copy()
-    if not dtype.names:
-        return converted(key, given, dtype)
-    given = _by_column(given, dtype.names)
-    if set(given.dtype.names or ()) != set(dtype.names):
-        raise InputError(
-            f"{key}: the elements are structs of {', '.join(dtype.names)}",
-            "give the members under 'fields', as a column each, or as a numpy array's fields",
-        )
-    if any(is_pointer(leaf) for _, leaf in leaves(dtype)):
-        raise InputError(f"{key}: these structs hold pointers", "give their members under 'fields'")
-    data = np.zeros(given.shape, dtype)
-    for name in dtype.names:
-        if given[name].shape != data[name].shape:
-            raise InputError(f"{key}.{name} should have {extents(dtype[name].shape)} values")
-        data[name] = _typed(f"{key}.{name}", given[name], dtype[name].base, True)
-    return data
-
-
-def _by_column(given: object, names: tuple[str, ...]) -> Data:
-    """A table with a column for each name gets those names."""
-    table = given if isinstance(given, np.ndarray) else np.array(given, object)
-    if table.dtype.names or table.shape[-1:] != (len(names),):
-        return table
-    named = np.empty(table.shape[:-1], [(name, table.dtype) for name in names])
-    for column, name in enumerate(names):
-        named[name] = table[..., column]
-    return named
-
-
 def _check_rows(slot: Slot, shape: Shape) -> None:
     if len(shape) == len(slot.shape):
         for given, declared in zip(shape[1:], slot.shape[1:], strict=True):
@@ -253,7 +245,3 @@ def _same_layout(first: Shape, second: Shape) -> bool:
     """A flat list may take any shape, but a table that has to be transposed is a mistake."""
     long = [[extent for extent in shape if extent != 1] for shape in (first, second)]
     return len(long[0]) != len(long[1]) or long[0] == long[1]
-
-
-def extents(shape: Shape) -> str:
-    return " × ".join(map(str, shape)) or "1"

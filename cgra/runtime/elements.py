@@ -1,10 +1,14 @@
-"""C types as numpy types, and the words for a place in an array of them."""
+"""C types as numpy types, and the words for a place in an array of them.
 
-from collections.abc import Iterable, Iterator
+What numpy's types cannot say of a pointer, an enum or a `char` is in their metadata.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cgra.frontend.extents import evaluate_extent
 from cgra.frontend.kernel import Element, Kernel, Parameter
 
 Dtype = np.dtype[Any]
@@ -23,6 +27,11 @@ STORED = ("f32", "f64", "i8", "i16", "i32", "i64", "ptr")
 
 
 def dtype_of(element: Element) -> Dtype:
+    if element.pointee:
+        return np.dtype(np.int64, metadata={"pointer": True, "pointee": dtype_of(element.pointee)})
+    if element.type in SCALARS and (element.constants or element.is_char):
+        facts = {"constants": dict(element.constants), "char": element.is_char}
+        return np.dtype(SCALARS[element.type].type, metadata=facts)
     if element.type in SCALARS:
         return SCALARS[element.type]
     fields = {field.name: field for field in element.fields if field.element.size}
@@ -50,6 +59,18 @@ def declared(kernel: Kernel) -> dict[str, Parameter]:
     return {parameter.name: parameter for parameter in whole}
 
 
+def is_integer(parameter: Parameter) -> bool:
+    element = parameter.element
+    return parameter.ir_type[0] == "i" and element is not None and element.type[0] in "iu"
+
+
+def shape_given(parameter: Parameter, scalars: Mapping[str, int]) -> tuple[int | None, ...]:
+    """Its shape when the integer arguments have these values."""
+    written = [evaluate_extent(text, scalars) for text in parameter.extents]
+    written += [None] * len(parameter.shape)
+    return tuple(known or given for known, given in zip(parameter.shape, written, strict=False))
+
+
 def c_text(value: np.ndarray[Any, Any]) -> str:
     if value.ndim:
         return "{" + ", ".join(c_text(np.asarray(each)) for each in value) + "}"
@@ -62,7 +83,34 @@ def scalar_name(ir_type: str) -> str:
 
 
 def is_pointer(dtype: Dtype) -> bool:
-    return bool(dtype.metadata and dtype.metadata.get("pointer"))
+    return bool(_fact(dtype, "pointer"))
+
+
+def is_char(dtype: Dtype) -> bool:
+    return bool(_fact(dtype, "char"))
+
+
+def pointee_of(dtype: Dtype) -> Dtype | None:
+    pointee: Dtype | None = _fact(dtype, "pointee")
+    return pointee
+
+
+def constants_of(dtype: Dtype) -> Mapping[str, int]:
+    """Those of an enum."""
+    return _fact(dtype, "constants") or {}
+
+
+def _fact(dtype: Dtype, key: str) -> Any:
+    return dtype.metadata.get(key) if dtype.metadata else None
+
+
+def bare(data: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The array for others to keep: numpy warns when it saves one with metadata."""
+    return np.asarray(data.view(np.lib.format.drop_metadata(data.dtype)))
+
+
+def has_pointers(dtype: Dtype) -> bool:
+    return any(is_pointer(leaf) for _, leaf in leaves(dtype))
 
 
 def type_name(dtype: Dtype) -> str:

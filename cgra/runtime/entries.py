@@ -1,4 +1,4 @@
-"""Writes entries for `args:` and `globals:`: from a signature, or from inputs that exist."""
+"""Writes entries for `args:` and `globals:` that give a set of inputs again."""
 
 import re
 from collections.abc import Mapping
@@ -6,35 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cgra.frontend.kernel import Kernel, Parameter
 from cgra.runtime.arrays import pointee_name
-from cgra.runtime.elements import SCALARS, declared, dtype_of, is_pointer, leaves, type_name
+from cgra.runtime.elements import SCALARS, bare, has_pointers, is_pointer, type_name
 from cgra.runtime.inputs import Data, Inputs, View
 
 Entries = dict[str, Any]
-
-# Arrays have room for a square of the integers, which are most often their extents.
-_COUNT = 16
-
-
-def example_args(kernel: Kernel) -> Entries:
-    """A guess that runs for most kernels."""
-    return {name: _example(parameter) for name, parameter in declared(kernel).items()}
-
-
-def _example(parameter: Parameter) -> object:
-    element, shape = parameter.element, parameter.shape
-    kind = dtype_of(element).kind if element else ""
-    if parameter.ir_type != "ptr" or not shape:
-        return {"f": 1.5, "b": True, "V": {"fill": "random"}}.get(kind, _COUNT)
-    if element is not None and element.type == "ptr":
-        return {"type": "i32", "size": [_COUNT, _COUNT]}
-    entry: Entries = {} if element else {"type": "i32"}
-    if None in shape:
-        size = [extent or _COUNT for extent in shape]
-        entry["size"] = size if len(size) > 1 else _COUNT**2
-    # These serve as indices and as divisors too.
-    return entry | ({"range": [1, _COUNT - 1]} if kind in "iu" else {"fill": "random"})
 
 
 def saved_inputs(inputs: Inputs) -> tuple[Entries, Entries, dict[str, Data]]:
@@ -65,7 +41,7 @@ class _Saver:
 
     def entry(self, holder: str, path: tuple[str, ...], data: Data) -> Entries:
         size = {} if path else {"size": list(data.shape)}
-        if data.dtype.names and any(is_pointer(leaf) for _, leaf in leaves(data.dtype)):
+        if data.dtype.names and has_pointers(data.dtype):
             names = data.dtype.names
             return size | {"fields": {n: self.entry(holder, (*path, n), data[n]) for n in names}}
         if not is_pointer(data.dtype):
@@ -83,7 +59,7 @@ class _Saver:
         stem = re.sub(r"[^\w.]", "", ".".join((holder, *path)))
         taken = any(name.lower() == f"{stem.lower()}.npy" for name in self.files)
         name = f"{stem}.{len(self.files)}.npy" if taken else f"{stem}.npy"
-        self.files[name] = data
+        self.files[name] = bare(data)
         return {"file": name}
 
 

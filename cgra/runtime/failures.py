@@ -9,6 +9,7 @@ from cgra.runtime.process import Run
 from cgra.runtime.programs import Programs
 from cgra.runtime.shared import Event, Kind
 
+_UNREPORTED = 2**64 - 1
 _TOO_SMALL = "give it a larger 'size', or check the arguments that bound the indices"
 _SLOW = "check its loops' conditions, or raise 'cpu_time_limit' if it needs longer"
 
@@ -74,6 +75,7 @@ def _signalled(run: Run, limit: float) -> tuple[str, str]:
         return "aborts", _last_words(run)
     if number == signal.SIGSEGV:
         cause = "a null pointer" if address < 4096 else f"the invalid address {address:#x}"
+        cause = "an invalid address" if address == _UNREPORTED else cause
         return f"has a segmentation fault: it uses {cause}", ""
     return f"crashes: {signal.strsignal(number)}".lower(), _last_words(run)
 

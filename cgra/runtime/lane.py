@@ -8,7 +8,7 @@ from cgra.errors import KernelError
 from cgra.runtime.banks import plan_skews
 from cgra.runtime.compare import Comparison
 from cgra.runtime.cpu import Checked, ended_well, find_undefined
-from cgra.runtime.elements import c_text, is_pointer
+from cgra.runtime.elements import bare, c_text, is_pointer
 from cgra.runtime.engines import Engines
 from cgra.runtime.failures import kernel_error, what_happened
 from cgra.runtime.faults import REFUSALS, StoppedLaunch
@@ -165,7 +165,7 @@ class LaneRun:
         run, names = self._host.run, self._host.names
         variables = {n: r for n, r in run.image.variables.items() if not r.constant}
         regions = variables | names.arguments() | run.image.pointees()
-        self._outputs = {name: region.read(run.memory) for name, region in regions.items()}
+        self._outputs = {name: bare(region.read(run.memory)) for name, region in regions.items()}
         result = self._programs.result
         if result.size and run.event == Event.RETURNED:
             value = result.read(run.memory)

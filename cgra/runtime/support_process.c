@@ -84,7 +84,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     launches_seen = launches_begun;
     return;
   }
-  word address = (word)info->si_addr, used = stack_start - address;
+  /* An address that no mapping could have is not reported, and must not pass for null. */
+  word address = info->si_code == SI_KERNEL ? -1 : (word)info->si_addr, used = stack_start - address;
   int overflow = number == SIGSEGV && used > STACK_BYTES / 2 && used < STACK_BYTES * 2ull;
   stop(overflow ? STACK_OVERFLOW : SIGNAL, number, address, 0);
 }
