@@ -13,7 +13,7 @@ from typing import NoReturn
 import typer
 
 from cgra.cli import table
-from cgra.cli.console import progress, tell
+from cgra.cli.console import command, progress, tell
 from cgra.errors import CgraError
 from cgra.flow.result import FORMAT, Result
 
@@ -106,9 +106,8 @@ def _save(result: Result, folder: Path | None) -> None:
         if folder is None:
             folder = Path("out", Path(result.job.name).stem)
             write_failing(result, folder)
-        tell(
-            "note", f"the failing inputs are saved; repeat them with `cgra run {folder / FAILING}`"
-        )
+        again = command("cgra", "run", folder / FAILING)
+        tell("note", f"the failing inputs are saved; repeat them with {again}")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Standard error: progress, warnings and errors."""
 
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,11 @@ _SECONDS_BETWEEN_LINES = 5.0
 def tell(kind: str, text: object) -> None:
     sys.stdout.flush()
     print(f"{kind}: {text}", file=sys.stderr)
+
+
+def command(*words: object) -> str:
+    """A command for the user to paste."""
+    return f"`{shlex.join(map(str, words))}`"
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The program: its commands, and how errors end it."""
 
 import errno
+import io
 import sys
 import traceback
 from collections.abc import Sequence
@@ -59,6 +60,9 @@ def _program(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What is printed may be saved, and every file of ours is UTF-8 whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         try:
             app(arguments, prog_name="cgra")

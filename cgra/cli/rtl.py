@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgra.cli import options as o
-from cgra.cli.console import progress, tell
+from cgra.cli.console import command, progress, tell
 from cgra.errors import CheckError
 from cgra.wording import counted
 
@@ -54,7 +54,7 @@ def rtl(
             bench = testbench_of(result)
             write_project(out, bench)
         work = f"{counted(bench.launches, 'launch')}, {counted(bench.cycles, 'cycle')}"
-        tell("note", f"`make -C {out}` simulates {work}")
+        tell("note", f"{command('make', '-C', out)} simulates {work}")
 
     Batch([config], as_json).run(work, write)
 

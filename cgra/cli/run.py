@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgra.cli import options as o
-from cgra.cli.console import progress, tell
+from cgra.cli.console import command, progress, tell
 from cgra.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,7 +60,8 @@ def run(
             kernel = runnable(job, compile_job(job, cache))
             given, job = job, with_example_args(job, kernel)
             if job is not given:
-                tell("note", f"arguments are made up; `cgra init {path}` prints them to edit")
+                init = command("cgra", "init", path)
+                tell("note", f"arguments are made up; {init} prints them to edit")
         result = run_job(job, RunOptions(cache, say, log, check_passes), kernel)
         return _with_passes_printed(result, print_passes)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cgra.dfg.graph import Dfg
+from cgra.errors import InputError
 from cgra.flow.cache import Cache, code_digest
 from cgra.flow.job import Job
 from cgra.flow.serial import digest, file_digests, to_plain
@@ -71,6 +72,10 @@ def compile_job(job: Job, cache: Cache) -> Compiled:
 def _compile(source: Source, cache: Cache, key: str) -> Kernel:
     from cgra.frontend.compile import compile_kernel
 
+    for path in (source.path, *source.sources):
+        # Functions and loops are found by the file name in the debug information.
+        if path.name.encode(errors="replace") != os.fsencode(path.name):
+            raise InputError(f"the name of {path} is not UTF-8", "rename it, or use a UTF-8 locale")
     # Taken first, so that a source that is saved during the compile counts as changed.
     own = file_digests(path.absolute() for path in (source.path, *source.sources))
     kernel = compile_kernel(source)

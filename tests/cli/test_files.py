@@ -70,3 +70,8 @@ def test_a_full_disk_leaves_the_earlier_outputs_whole(cli, monkeypatch):
 def test_a_key_in_the_wrong_place_is_pointed_to_the_right_one(cli, arguments, hint):
     done = cli(*arguments)
     assert done.code == 2 and hint in done.err
+
+
+def test_a_suggested_command_can_be_pasted(cli):
+    done = cli("run", Path("scale.c").rename("my $(kernel).c"))
+    assert "`cgra init 'my $(kernel).c'`" in done.err

@@ -74,3 +74,17 @@ def test_running_out_of_memory_is_exit_2(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.StringIO())
     done = cli("map", "sum.dot", "--no-cache")
     assert done.code == 2 and "out of memory" in done.err
+
+
+def test_output_is_utf_8_in_any_locale():
+    command = [sys.executable, "-m", "cgra", "models", "mesh4x4"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "latin-1"}
+    )
+    assert (done.returncode, "]───[" in done.stdout.decode()) == (0, True)
+
+
+def test_a_source_whose_name_is_not_utf_8_is_refused_for_that():
+    name = Path("scale.c").rename(os.fsdecode(b"\xe9chelle.c"))
+    done = subprocess.run([sys.executable, "-m", "cgra", "map", name], capture_output=True)
+    assert (done.returncode, b"chelle.c is not UTF-8" in done.stderr) == (2, True)
