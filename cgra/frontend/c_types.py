@@ -1,5 +1,6 @@
 """C types, as the debug information describes them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -10,6 +11,7 @@ from cgra.frontend.kernel import Element, Field
 
 POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
+_ENUM = "DW_TAG_enumeration_type"
 _MEMBERS = ("DW_TAG_member", "DW_TAG_inheritance")
 _LETTERS = {"signed": "i", "signed_char": "i", "unsigned": "u", "unsigned_char": "u", "UTF": "u"}
 _MAX_NESTING = 64
@@ -52,15 +54,15 @@ class CTypes:
 
     def constants(self, type: Record) -> list[tuple[str, int]]:
         """Those of an enum."""
-        parts = (part for part in self._parts(type) if part.kind == "DIEnumerator")
-        return [(part.text("name"), int(part.fields["value"])) for part in parts]
+        parts = self._parts(type) if type.fields.get("tag") == _ENUM else []
+        return [(part.text("name"), int(part.fields.get("value", 0))) for part in parts]
 
     def _layers(self, type: Record) -> Iterator[Record]:
         for _ in range(_MAX_NESTING):
             yield type
             tag = type.fields.get("tag")
             is_alias = type.kind == "DIDerivedType" and tag not in POINTERS
-            if not is_alias and tag != "DW_TAG_enumeration_type":
+            if not is_alias and tag != _ENUM:
                 return
             type = self.debug.follow(type, "baseType")
 
@@ -72,10 +74,10 @@ class CTypes:
         encoding = type.fields.get("encoding", "").removeprefix("DW_ATE_")
         if tag in POINTERS:
             return Element("ptr", 8, pointee=self._pointee(type))
-        if tag in _STRUCTS:
+        if type.kind == "DISubroutineType" or type.text("name") == "_IO_FILE":
+            return Element("handle", 0)
+        if tag in _STRUCTS and not any(map(_is_virtual_base, self._parts(type))):
             return Element("struct", bits // 8, self._fields(type))
-        if type.kind == "DISubroutineType":
-            return Element("function", 0)
         if encoding == "boolean":
             return Element("bool", bits // 8)
         if encoding in _LETTERS and bits in (8, 16, 32, 64):
@@ -107,14 +109,30 @@ class CTypes:
         for are_bits, run in groupby(members, lambda each: "DIFlagBitField" in each.text("flags")):
             if are_bits:
                 fields.append(_bit_fields(list(run)))
-                continue
-            for member in run:
-                element, extents, _ = self.array(self.debug.follow(member, "baseType"))
-                if None not in extents:
-                    name, shape = member.text("name"), tuple(filter(None, extents))
-                    offset = member.number("offset") // 8
-                    fields.append(Field(name or f"field{len(fields)}", offset, element, shape))
-        return tuple(fields)
+            else:
+                fields += [field for member in run for field in self._member(member)]
+        # A class may hide a member of its base.
+        uses = Counter(field.name for field in fields)
+        return tuple(
+            field if field.name and uses[field.name] == 1 else replace(field, name=f"field{at}")
+            for at, field in enumerate(fields)
+        )
+
+    def _member(self, member: Record) -> list[Field]:
+        """Those of a base class or of a struct with no name count as the outer one's own."""
+        element, extents, _ = self.array(self.debug.follow(member, "baseType"))
+        name, offset = member.text("name"), member.number("offset") // 8
+        # A member of an empty class may lie on top of another.
+        if None in extents or element == Element("struct", 1):
+            return []
+        if not name and element.type == "struct":
+            return [replace(field, offset=offset + field.offset) for field in element.fields]
+        return [Field(name, offset, element, tuple(filter(None, extents)))]
+
+
+def _is_virtual_base(part: Record) -> bool:
+    """Its place is not a constant."""
+    return part.fields.get("tag") == "DW_TAG_inheritance" and "DIFlagVirtual" in part.text("flags")
 
 
 def _bit_fields(members: list[Record]) -> Field:

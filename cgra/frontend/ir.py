@@ -38,6 +38,11 @@ class Function:
     suffix: list[str]
     blocks: list[Block] = field(default_factory=list)
 
+    @property
+    def named_parameters(self) -> list[Value]:
+        """Without the `...` of a variadic function."""
+        return [each for each in self.parameters if each.type != "..."]
+
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions

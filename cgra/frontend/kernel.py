@@ -31,7 +31,7 @@ class Element:
     """One element of an array, or a scalar, as it lies in memory: `size` bytes.
 
     `type` is one of `i8` to `i64`, `u8` to `u64`, `f32`, `f64`, `bool`, `ptr`, `struct` (which
-    has `fields`), `function`, or `bytes` for all else (a union, `long double`, a vector).
+    has `fields`), `handle` (a function or a `FILE`), or `bytes` for all else, such as a union.
     An enum has `constants`. A `ptr` may have a `pointee`, but not one that leads back to it.
     `is_char` tells plain `char` from the other bytes.
     """

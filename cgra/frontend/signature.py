@@ -4,9 +4,11 @@ IR has neither signs nor pointee types, so these come from the debug information
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
+from operator import attrgetter
 
 from cgra.frontend.c_types import POINTERS, CTypes
 from cgra.frontend.debug_info import DebugInfo, Record, subprogram_reference
@@ -37,7 +39,7 @@ class Signatures:
         # Where the ABI splits a struct or adds a pointer for the result, positions differ.
         in_step = len(self._types(function)) - 1 == len(function.parameters)
         parameters = []
-        for position, value in enumerate(function.parameters, 1):
+        for position, value in enumerate(function.named_parameters, 1):
             name = unquote(value.text[1:])
             if (part := _PART.fullmatch(name)) and part[1] in by_name:
                 whole = self._c.array(self._debug.follow(by_name[part[1]], "type")).element
@@ -65,10 +67,20 @@ class Signatures:
         return self._scalar(function.return_type, declared, function.prefix)
 
     def globals(self) -> tuple[Global, ...]:
-        variables = self._module.variables.values()
-        return tuple(
-            self._global(v) for v in variables if v.initial and not v.symbol.startswith("llvm.")
-        )
+        """Statics that share a name get their function's before it, or else go by symbol."""
+        variables = self._module.variables
+        found = [self._global(v) for v in variables.values() if v.initial]
+        found = [each for each in found if not each.symbol.startswith("llvm.")]
+        for rename in (self._with_function, attrgetter("symbol")):
+            uses = Counter(each.name for each in found)
+            found = [replace(g, name=rename(g)) if uses[g.name] > 1 else g for g in found]
+        return tuple(found)
+
+    def _with_function(self, variable: Global) -> str:
+        declared = self._debug.variable(self._module.variables[variable.symbol])
+        scope = self._debug.follow(declared, "scope")
+        is_local = scope.kind == "DISubprogram"
+        return f"{scope.text('name')}::{variable.name}" if is_local else variable.name
 
     def _returned(self, function: Function, pointer: Value) -> Element:
         """A struct that is returned through memory."""
@@ -95,7 +107,7 @@ class Signatures:
             pointee, first = declared, 1 if declared.kind else None
         pointed, extents, const = self._c.array(pointee)
         shape = extents if first and extents else (first, *extents)
-        is_known = pointed.size or pointed.type == "function"
+        is_known = pointed.size or pointed.type == "handle"
         return Parameter(name, "ptr", pointed if is_known else None, shape, const, attributes)
 
     def _with_extents(

@@ -135,9 +135,9 @@ class _Builder:
                 self._arguments[name] = self._view(slot, spec, viewers)
             elif spec.null and not slot.fixed:
                 self._arguments[name] = 0
-            elif parameter.element and parameter.element.type == "function":
+            elif parameter.element and parameter.element.type == "handle":
                 raise InputError(
-                    f"{slot.key} points to a function, and can only be null here",
+                    f"{slot.key} points to a function or a FILE, and can only be null here",
                     "write a function that calls the kernel with it, and make that the kernel",
                 )
             else:
@@ -157,7 +157,7 @@ class _Builder:
 
     def _scalar(self, parameter: Parameter, slot: Slot, spec: Spec) -> int:
         dtype = SCALARS.get(scalar_name(parameter.ir_type)) if slot.dtype is None else slot.dtype
-        if dtype is None or dtype.itemsize > 8:
+        if dtype is None or dtype.itemsize > 8 or parameter.ir_type.startswith("<"):
             raise InputError(
                 f"{slot.key} is of type {parameter.ir_type}, which cannot be given here",
                 "call the kernel from a function that takes it through a pointer",

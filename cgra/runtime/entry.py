@@ -44,7 +44,7 @@ def kernel_call(kernel: Function, described: Sequence[Parameter], result: int) -
 
 def program_call(entry: Function) -> str:
     out = Emitter()
-    if len(entry.parameters) > 3 or any(p.type != "ptr" for p in entry.parameters[1:]):
+    if len(entry.parameters) > 3 or any(p.type != "ptr" for p in entry.named_parameters[1:]):
         raise InputError(
             f"entry: '{entry.symbol}' does not take the parameters of a main function",
             "leave 'entry' out and give 'args' to call it as the kernel",
@@ -97,7 +97,7 @@ def _word(out: Emitter, index: int) -> str:
 
 def _arguments(out: Emitter, function: Function, places: Sequence[str]) -> list[str]:
     arguments = []
-    for parameter, place in zip(function.parameters, places, strict=False):
+    for parameter, place in zip(function.named_parameters, places, strict=False):
         if is_result(parameter.attributes):
             value = place
         elif re.fullmatch(r"i\d+", parameter.type):
@@ -112,7 +112,8 @@ def _arguments(out: Emitter, function: Function, places: Sequence[str]) -> list[
 def _call(out: Emitter, function: Function, arguments: Sequence[str]) -> Value | None:
     convention = [word for word in function.prefix if word.endswith("cc")]
     target = f"@{quote(function.symbol)}({', '.join(arguments)})"
-    call = " ".join(["call", *convention, function.return_type, target])
+    type = f"{function.return_type} ({', '.join(each.type for each in function.parameters)})"
+    call = " ".join(["call", *convention, type, target])
     if function.return_type != "void":
         return Value(function.return_type, out.value(call))
     out.do(call)

@@ -36,7 +36,7 @@ def _argument(parameter: Parameter, counts: dict[str, int]) -> object:
     room = _ROOM[min(len(counts), len(_ROOM) - 1)]
     if element is None:
         return {"type": "i32", "size": room} | _small()
-    if element.type == "function":
+    if element.type == "handle":
         return None
     dtype = dtype_of(element)
     if parameter.ir_type != "ptr" and dtype.names is None:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from math import isfinite, prod
 
 import numpy as np
@@ -107,8 +108,13 @@ def _text(given: object, expected: Sequence[int | None]) -> Data | None:
 
 
 def _by_column(given: object, names: tuple[str, ...]) -> Data:
-    """A table with a column for each name gets those names."""
+    """A table with a column for each name gets those names. Complex numbers are two columns."""
     table = given if isinstance(given, np.ndarray) else np.array(given, object)
+    if table.dtype == object and any(isinstance(each, complex) for each in table.flat):
+        with suppress(TypeError, ValueError):
+            table = table.astype(complex)
+    if table.dtype.kind == "c":
+        table = np.stack([table.real, table.imag], axis=-1)
     if table.dtype.names or table.shape[-1:] != (len(names),):
         return table
     named = np.empty(table.shape[:-1], [(name, table.dtype) for name in names])

@@ -104,7 +104,27 @@ def test_a_wild_pointer_is_not_called_null():
         lane_of(on_cpu("int k(long p) { return *(int *)p; }", [2**62]))
 
 
-def test_a_class_with_a_constructor_has_its_members():
-    text = "struct s { s(); int a; float b; }; float k(s &x) { return x.a + x.b; }"
+def test_a_class_has_its_own_members_and_those_of_its_base():
+    text = "struct r { int a; }; struct s : r { s(); float b; }; int k(s &x) { return x.a + x.b; }"
     made = build_inputs(kernel_of(text, name="k.cpp"), [{"fields": {"a": 2, "b": 0.5}}])
     assert made.buffers["x"].tolist() == [(2, 0.5)]
+
+
+@pytest.mark.parametrize("z", [np.array([1, 3 + 4j], np.complex64), [1, 3 + 4j], [[1, 0], [3, 4]]])
+def test_complex_numbers_reach_a_variadic_kernel(z):
+    text = "float k(float _Complex *z, ...) { return __real__ z[0] + 10 * __imag__ z[1]; }"
+    assert lane_of(on_cpu(text, {"z": z})).returned == 41
+
+
+def test_statics_of_one_name_are_told_apart():
+    text = (
+        "int f(void) { static int n; return n++; } int k(void) { static int n; return f() - n--; }"
+    )
+    lane = lane_of(on_cpu(text, {}, {"f::n": 10, "k::n": 3}))
+    assert (lane.returned, lane.outputs["f::n"], lane.outputs["k::n"]) == (7, 11, 2)
+
+
+def test_a_vector_is_not_taken_for_one_number():
+    text = "float k(float __attribute__((vector_size(16))) v) { return v[3]; }"
+    with pytest.raises(InputError, match=r"args\.v is of type <4 x float>"):
+        build_inputs(kernel_of(text), [1.5])
