@@ -93,7 +93,8 @@ class Dependences:
         """Accesses of a kind differ only in a constant offset, as unrolling makes them."""
         if node.name not in self._kind_of:
             address = self._affine.form(node.operands[0])
-            traits = address - address.offset, size(node.opcode.on), node.predicate
+            ends = (self._needs_row_end(node, distance) for distance in (0, 1))
+            traits = address - address.offset, size(node.opcode.on), *ends
             kind = self._kinds.setdefault(traits, len(self._kinds))
             self._kind_of[node.name] = kind, address.offset
         return self._kind_of[node.name]
@@ -133,7 +134,9 @@ class Dependences:
         return self._needs_row_end(a, distance=0) or self._needs_row_end(b, distance=1)
 
     def _needs_row_end(self, node: Node, distance: int) -> bool:
-        skips = alternatives(self._dfg, Test(node.predicate, False)) if node.predicate else []
+        if node.predicate is None or self._affine.levels == 1:
+            return False
+        skips = alternatives(self._dfg, Test(node.predicate, False))
         flags = [test.value for test in skips if not test.wanted]
         tests = (defining(self._dfg, Operand(f.source)) for f in flags if f.distance == distance)
         return any(t and t.opcode.condition == "eq" and self._affine.is_row_end(t) for t in tests)
