@@ -13,7 +13,7 @@ from cgra.passes.registry import Step, describe_passes, make_step
 
 __all__ = ["Plan", "describe_passes", "plan_of", "steps_of", "text_of"]
 
-DEFAULT = "fold,cse,dce,try(fuse)"
+DEFAULT = "fold,cse,dce,try(reduce-strength,fuse)"
 _CALL = re.compile(r"([^(),=]+?)\s*(?:\((.*)\))?", re.DOTALL)
 _FORM = "write it like cse,try(reuse-loads),unroll(factor=2)"
 

@@ -25,6 +25,7 @@ from cgra.passes.fuse import Fuse
 from cgra.passes.recurrences import ShortenRecurrences
 from cgra.passes.reductions import SplitReductions
 from cgra.passes.reload import Reload
+from cgra.passes.strength import ReduceStrength
 from cgra.passes.unroll import Unroll
 from cgra.passes.widen import WidenAccesses
 from cgra.wording import suggestion
@@ -35,6 +36,7 @@ BUILT_IN: dict[str, type[Pass]] = {
     "cse": Cse,
     "dce": Dce,
     "addresses": Addresses,
+    "reduce-strength": ReduceStrength,
     "balance-tree": BalanceTree,
     "split-reductions": SplitReductions,
     "shorten-recurrences": ShortenRecurrences,

@@ -24,17 +24,22 @@ Constants = tuple[Const | None, ...]
 
 def rewrite_missing(dfg: Dfg, fabric: Fabric) -> Dfg:
     """An op for which no rule works stays as it is."""
+    present = usable_ops(fabric)
+    return expand_nodes(dfg, lambda node: body_in(present, node, fabric.width))
+
+
+def usable_ops(fabric: Fabric) -> frozenset[str]:
     lacking = frozenset(() if fabric.conditionals else ("select",))
-    present = frozenset(fabric.units_with) - lacking | frozenset(COPIES)
+    return frozenset(fabric.units_with) - lacking | frozenset(COPIES)
 
-    def body_of(node: Node) -> Body | None:
-        if node.opcode.name in present or node.opcode.body is not None:
-            return None
-        sources = [None if operand.distance else operand.source for operand in node.operands]
-        constants = tuple(source if isinstance(source, Const) else None for source in sources)
-        return rewriting(node.opcode, constants, present, fabric.width)
 
-    return expand_nodes(dfg, body_of)
+def body_in(present: frozenset[str], node: Node, width: int) -> Body | None:
+    """The node's op in those that are present, unless it is one of them."""
+    if node.opcode.name in present or node.opcode.body is not None:
+        return None
+    sources = [None if operand.distance else operand.source for operand in node.operands]
+    constants = tuple(source if isinstance(source, Const) else None for source in sources)
+    return rewriting(node.opcode, constants, present, width)
 
 
 @cache

@@ -41,13 +41,36 @@ def _udiv(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
     width, divisor = a.width, b.known
     if divisor and divisor.bit_count() == 1:
         yield a >> divisor.bit_length() - 1
-    elif divisor and width <= 32:
-        # The reciprocal, rounded up, has one bit more than the type; its top bit is the `+ wide`.
-        shift, wide = divisor.bit_length(), a.resized(2 * width)
-        low = (1 << width + shift) // divisor + 1 - (1 << width)
-        yield ((wide * low >> width) + wide >> shift).resized(width)
+    elif divisor:
+        yield from _by_reciprocal(a, divisor)
     for wider in range(max(8, 2 * width), 65)[:1]:
         yield a.resized(wider).op("sdiv", b.resized(wider)).resized(width)
+
+
+def _by_reciprocal(a: Term, divisor: int) -> Iterator[Term]:
+    """Multiply by the reciprocal, rounded up, with just enough digits that no error shows."""
+    width = a.width
+    shift = next(n for n in range(width + 1) if -(1 << width + n) % divisor <= 1 << n)
+    factor = (1 << width + shift) // divisor + 1
+    # The factor may have one bit more than the type, which stands for adding `a` to the high half.
+    adds, low = divmod(factor, 1 << width)
+    if width <= 32:
+        wide = a.resized(2 * width)
+        scaled = (wide * low >> width) + wide >> shift if adds else wide * low >> width + shift
+        yield scaled.resized(width)
+    if width % 2 == 0:
+        high = _high_product(a, low)
+        yield (a - high >> 1) + high >> shift - 1 if adds else high >> shift
+
+
+def _high_product(a: Term, factor: int) -> Term:
+    """The high half of the product, from the four products of halves, which fit the type."""
+    half = a.width // 2
+    ones = (1 << half) - 1
+    top, bottom = a >> half, a & ones
+    first = top * (factor & ones) + (bottom * (factor & ones) >> half)
+    second = bottom * (factor >> half) + (first & ones)
+    return top * (factor >> half) + (first >> half) + (second >> half)
 
 
 @rule("sdiv")
@@ -56,7 +79,12 @@ def _sdiv(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
     if divisor > 1 and divisor.bit_count() == 1:
         shift = divisor.bit_length() - 1
         yield (a + (a.sign() >> a.width - shift)).op("ashr", shift)
-    sign = (a ^ b).sign()
+    if divisor > 1 and a.width <= 32:
+        # Rounding down leaves a negative quotient one too low, even an exact one.
+        shift = a.width - 1 + (divisor - 1).bit_length()
+        product = a.resized(2 * a.width, signed=True) * ((1 << shift) // divisor + 1)
+        yield product.op("ashr", shift).resized(a.width) - a.sign()
+    sign = a.sign() if divisor > 0 else (a ^ b).sign()
     yield (a.op("abs") // b.op("abs") ^ sign) - sign
 
 
@@ -102,8 +130,13 @@ def _compare(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
 @rule("select")
 def _select(code: Opcode, test: Term, chosen: Term, otherwise: Term) -> Iterator[Term]:
     a, b, one = chosen.as_integer(), otherwise.as_integer(), test.resized(chosen.width)
-    yield (b + (a - b) * one).cast("bitcast", code.type)
-    yield (b ^ (a ^ b) & -one).cast("bitcast", code.type)
+    ones = one if a.width == 1 else -one
+    ways = [b + (a - b) * one, b ^ (a ^ b) & ones]
+    if a.known == 0:
+        ways.append(b & one - 1)
+    elif a.known == mask(a.type):
+        ways.append(b | ones)
+    yield from (way.cast("bitcast", code.type) for way in ways)
 
 
 @rule("smin", "smax", "umin", "umax")

@@ -16,7 +16,9 @@ _PAIRED_FACTORS = (3, 5, 7, 9, 11, 15)
 # Of an unrolled graph, before passes shrink it. The mapper needs most of a time limit for more.
 _MOST_OPS = 240
 
-_BEFORE_UNROLLING = "fold,cse,dce,try(addresses,reload,bypass-stores,forward-stores{})"
+_BEFORE_UNROLLING = (
+    "fold,cse,dce,try(reduce-strength,addresses,reload,bypass-stores,forward-stores{})"
+)
 _AFTER_UNROLLING = (
     "fold,cse,dce,try(forward-stores{},balance-tree,shorten-recurrences,split-reductions,fuse)"
 )

@@ -25,11 +25,11 @@ SUM += "; live-out out:i32 = %y"
         ("unroll", "unroll(factor=2)"),
         ("unroll(3, paired=True)", "unroll(factor=3,paired=true)"),
         ("try(cse, reuse-loads(reach=2))", "try(cse),try(reuse-loads(reach=2))"),
-        ("default,flatten", "fold,cse,dce,try(fuse),flatten"),
+        ("default,flatten", "fold,cse,dce,try(reduce-strength),try(fuse),flatten"),
         ("", "none"),
         ("None", "none"),
         (" AUTO ", "auto"),
-        (None, "fold,cse,dce,try(fuse)"),
+        (None, "fold,cse,dce,try(reduce-strength),try(fuse)"),
     ],
 )
 def test_text(text, canonical):

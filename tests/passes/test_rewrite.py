@@ -61,6 +61,16 @@ def test_each_way_of_a_rule_is_exact(name):
     assert ways
 
 
+@pytest.mark.parametrize("name", ["udiv", "sdiv"])
+@np.errstate(all="ignore")
+def test_each_way_to_divide_by_a_constant_is_exact_on_all_bytes(name):
+    code, every = opcode(name, "i8"), np.arange(256, dtype=np.uint64)
+    for divisor in range(1, 256):
+        rows = every, np.full_like(every, divisor)
+        for term in RULES[name](code, Term("i8", 0), Term("i8", Const("i8", divisor))):
+            assert_same(code, rows, value(term, rows, {}))
+
+
 @pytest.mark.parametrize("name", [name for name in sorted(RULES) if OPS[name].op_class != "float"])
 @np.errstate(all="ignore")
 def test_rules_compose_down_to_basic_ops(name):
@@ -80,8 +90,10 @@ def test_rules_compose_down_to_basic_ops(name):
     [
         ("mul", 7, "add sub shl", 32, "shl sub"),
         ("urem", 8, "and udiv mul sub", 32, "and"),
-        ("udiv", 10, "mul lshr add", 64, "mul lshr add lshr"),
-        ("udiv", 10, "mul lshr add", 32, None),
+        ("udiv", 10, "mul lshr add", 64, "mul lshr"),
+        ("udiv", 7, "mul lshr add", 64, "mul lshr add lshr"),
+        ("sdiv", 7, "mul ashr sub sext", 64, "sext mul ashr ashr sub"),
+        ("udiv", 10, "lshr", 32, None),
         ("smin", None, "icmp select", 32, "icmp select"),
         ("sub", 5, "add mul", 32, "add"),
         ("mul", None, "add shl and", 32, None),

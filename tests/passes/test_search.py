@@ -16,7 +16,7 @@ from cgra.passes.outcome import LoopGraphs
 from cgra.passes.pipeline import plan_of
 from cgra.runtime.request import LoopProfile
 from tests.support.lowering import case, op_names
-from tests.support.pipelines import fabric
+from tests.support.pipelines import count, fabric
 
 # On a busy machine the clock must not end a search.
 AUTO = {"passes": "auto", "unroll": "auto", "mapper.time_limit": 120}
@@ -133,6 +133,14 @@ def test_a_loop_that_the_model_cannot_run_is_refused_as_without_the_search():
     text = f"counts $n; {LOAD} %y = sitofp.i32.f32 %x; live-out out:f32 = %y"
     with pytest.raises(UnsupportedError, match="sitofp"):
         optimised(text, "auto", "auto", on=on)
+
+
+@pytest.mark.parametrize(("op", "constant"), [("sdiv", 8), ("udiv", 10), ("srem", -7)])
+def test_a_division_by_a_constant_leaves_a_slow_divider_by_default(op, constant):
+    text = f"counts $n; {LOAD} %y = {op} %x, {constant}; %s = store counter.ptr($b, 4), %y in b"
+    result, given = optimised(text, on=fabric("adres4x4")), case(text)
+    assert (result.pipeline, count(result.dfg, "divides")) == ("reduce-strength", 0)
+    assert given.outcome(result.dfg) == given.outcome()
 
 
 def test_a_shape_that_the_model_cannot_run_is_listed_with_the_reason():
