@@ -117,6 +117,10 @@ class _Narrower:
         if name != "shl":
             # The zeros that `lshr` shifts into a negative number must not reach the low bits.
             may_be_negative = name == "ashr" or (count or 64) <= bits(type) - self._width
+            if (count or 0) >= self._width and self._ranges.checks(
+                [value], self._width, False
+            ) == []:
+                may_be_negative = False
             signed = self._fit(node.place, [value], [True, False] if may_be_negative else [False])
             name = "ashr" if signed else "lshr"
         if signed is None:

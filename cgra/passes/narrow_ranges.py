@@ -8,10 +8,12 @@ from cgra.dfg.dependences import is_access
 from cgra.dfg.formulas import FALSE, TRUE, any_of
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.opcode import Const, Opcode
+from cgra.dfg.ops import opcode
 from cgra.dfg.polynomial import Polynomial
 from cgra.dfg.scalars import Derived, LiveIn, Scalar
 from cgra.dfg.trips import OPPOSITE, Test, alternatives, defining
-from cgra.dfg.types import bits, signed_value
+from cgra.dfg.types import PTR, bits, signed_value
+from cgra.dfg.verify import type_of
 from cgra.passes.narrow_intervals import (
     CHOICES,
     Range,
@@ -33,7 +35,7 @@ class Ranges:
     def __init__(self, dfg: Dfg, address_bits: int) -> None:
         self._dfg, self._affine, self._address_bits = dfg, Affine(dfg), address_bits
         self._ranges = {n.name: whole(n.opcode.type) for n in dfg.nodes if bits(n.opcode.type)}
-        indices = dict(self._indices())
+        known = dict(self._indices()) | dict(self._differences())
         # The second round sees what the first found for carried values.
         for node in dfg.nodes * 2:
             if node.name in self._ranges:
@@ -41,7 +43,7 @@ class Ranges:
                     node.opcode, [self.range(operand) for operand in node.operands]
                 )
                 low, high = hull([found, *[(0, 0)] * bool(node.predicate)])
-                least, most = indices.get(node.name, (low, high))
+                least, most = known.get(node.name, (low, high))
                 self._ranges[node.name] = max(low, least), min(high, most)
 
     def range(self, operand: Operand) -> Range:
@@ -71,6 +73,14 @@ class Ranges:
                 ) if scale.bits and self._dfg.by_name[index].opcode.type == type:
                     most = ((1 << self._address_bits - 1) - 1) // scale.bits
                     yield index, (-most, most)
+
+    def _differences(self) -> Iterator[tuple[str, Range]]:
+        """Where addresses are translated, only those of one object are subtracted."""
+        most = (1 << self._address_bits - 1) - 1
+        for node in self._dfg.nodes:
+            types = {type_of(self._dfg, use) for use in node.operands}
+            if node.opcode == opcode("sub", "i64") and types == {PTR}:
+                yield node.name, (-most, most)
 
     def _sum(self, operand: Operand, bounds: Range) -> list[Scalar]:
         """A sum fits if each of its terms takes half the room."""

@@ -16,6 +16,7 @@ from cgra.models.fabric import MAX_OPERANDS, Fabric
 from cgra.passes.bodies import expand_nodes
 from cgra.passes.edit import Additions, delayed, map_operands, remove_dead
 from cgra.passes.lower_copies import restore_casts
+from cgra.passes.narrow_stores import split_wide_stores
 
 
 def prepare(dfg: Dfg, fabric: Fabric) -> Dfg:
@@ -23,6 +24,8 @@ def prepare(dfg: Dfg, fabric: Fabric) -> Dfg:
     if dfg.structural:
         return dfg
     dfg = _with_counters(_counted(_without_foreign_ops(restore_casts(dfg), fabric)))
+    if (split := split_wide_stores(dfg, fabric.width)) != dfg:
+        dfg = _with_counters(split)
     return _with_hopeful_addresses(dfg, fabric)
 
 

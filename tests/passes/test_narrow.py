@@ -7,7 +7,7 @@ from cgra.passes.lower import lower
 from tests.support.graphs import fabric
 from tests.support.lowering import assert_runs_on, case, op_names
 
-NARROW = {width: fabric(width=width) for width in (16, 32)}
+NARROW = {width: fabric(width=width) for width in (16, 24, 32)}
 SEEDS = 400
 LOADED = "counts $n; %x = load counter.ptr($a, 4) in a; %w = sext.i32.i64 %x; "
 
@@ -74,11 +74,52 @@ def test_an_index_that_is_always_used_is_within_its_array():
         narrowed(case(search.format("if %odd")))
 
 
+def test_the_pointers_of_one_object_are_less_than_half_a_word_apart():
+    made = case(
+        "%d = sub.i64 %hi@1[(add.ptr $a, 200)], %lo@1[$a]; %h = ashr.i64 %d, 1;"
+        "%m = getelementptr.i64.ptr %lo@1[$a], %h, 1; %x = load.i8 %m in a; %c = icmp.slt.i8 %x, 0;"
+        "%up = add.ptr %m, 1; %hi = select.ptr %c, %hi@1[(add.ptr $a, 200)], %m;"
+        "%lo = select.ptr %c, %up, %lo@1[$a]; %e = icmp.uge.ptr %lo, %hi; exit %e;"
+        "live-out r:ptr = %lo"
+    )
+    assert made.outcome(narrowed(made)) == made.outcome()
+
+
+WIDE = "counts $n; %x = load.{0} counter.ptr($a, 8) in a; "
+
+
+@pytest.mark.parametrize("step", [8, 3, 0])
+@pytest.mark.parametrize(
+    ("text", "type", "value", "width", "ops"),
+    [
+        (LOADED, "i64", "%w", 32, "ashr load store store"),
+        (LOADED + "%y = zext.i32.i64 %x;", "i64", "%y", 32, "load store store"),
+        ("counts $n;", "i64", "$k", 16, "store store store store"),
+        ("counts $n;", "f64", "-2.5@1[0.1]", 32, "store store"),
+        ("counts $n;", "i64", "counter.i64(-3, 1)", 32, "ashr store store"),
+        (WIDE.format("f64"), "f64", "%x", 32, "load load store store"),
+        (WIDE.format("i48"), "i48", "%x", 24, "load load load store store store"),
+        (WIDE.format("i64") + "%y = xor.i64 %x, $k; %z = select.i64 1@2[0, 1], %y, $k;", "i64",
+         "%z", 32, "load load select select store store xor xor"),
+    ],
+)  # fmt: skip
+def test_a_wide_store_goes_word_by_word(text, type, value, width, ops, step):
+    made = case(text + f"%s = store.{type} counter.ptr($a, {step}), {value} in a", k=-(3**30))
+    dfg = narrowed(made, width)
+    assert op_names(dfg).replace("add ", "") == ops
+    assert made.outcome(dfg) == made.outcome()
+
+
+def test_the_words_of_stores_that_overlap_keep_their_order():
+    dfg = narrowed(case(LOADED + "%s = store.i64 counter.ptr($b, 4), %w in b"))
+    assert [(order.after, order.distance) for order in dfg.orders] == [("s", 1)]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ('%y = add.i64 %y@1[0], %w at "f.c:4"; live-out r:i64 = %y', "a result that needs all 64"),
-        ('%y = store.i64 $b, %w in b at "f.c:4"', "needs all 64 bits in 'store'"),
+        ('%m = mul.i64 %w, %w; %y = store.i64 $b, %m in b at "f.c:4"', "all 64 bits in 'store'"),
         ('%m = mul.i64 %w, %w; %y = ashr.i64 %m, 16 at "f.c:4"; live-out r:i64 = %y', "'ashr'"),
         ('%y = sitofp.i32.f64 %x at "f.c:4"; live-out r:f64 = %y', "64-bit floats"),
     ],
@@ -111,6 +152,7 @@ def random_wide_text(rng, width):
         f"%t = trunc.i64.i{width} {values[-1]}; %u = store.i{width} counter.ptr($b, 4), %t in b",
         f"%c = icmp.{condition}.i64 {values[-1]}, {rng.choice(values)};"
         "%u = store.i8 counter.ptr($b, 1), 0 if %c in b",
+        f"%u = store.i64 counter.ptr($b, 8), {values[-1]} in b",
         f"live-out r:i64 = {values[-1]}",
     ]
     return "; ".join([*lines, rng.choice(ends)])
