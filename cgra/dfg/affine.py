@@ -67,7 +67,7 @@ class Affine(Space):
     def is_row_end(self, test: Node, count_bits: int = 64) -> bool:
         """Whether an `icmp`'s operands are equal just when a nest's innermost level ends."""
         level, code = self.levels - 1, test.opcode
-        if not level or code.name != "icmp" or code.body is not None or bits(code.on) < count_bits:
+        if not level or code.name != "icmp" or bits(code.on) < count_bits:
             return False
         gap = self.form(test.operands[0]) - self.form(test.operands[1])
         return (
@@ -77,8 +77,7 @@ class Affine(Space):
     def _analyse(self) -> None:
         """Carried values start opaque. Each round solves those that the last one explains."""
         dfg = self.dfg
-        uses = [*(o for n in dfg.nodes for o in n.inputs), *(out.value for out in dfg.live_outs)]
-        carried = dict.fromkeys(use for use in uses if use.distance and self._may_be_affine(use))
+        carried = dict.fromkeys(u for u in dfg.uses() if u.distance and self._may_be_affine(u))
         unsolved = [(use, view) for use in carried for view in _VIEWS]
         solved: dict[tuple[Operand, View], Polynomial] = {}
         for _ in range(_MAX_ROUNDS):
@@ -155,8 +154,6 @@ class Affine(Space):
     def _rule(
         self, code: Opcode, operands: Sequence[Operand], flags: Sequence[str], view: View
     ) -> Polynomial | None:
-        if code.body is not None:
-            return None
         if code.name in ("mov", "phi"):
             return self._read(operands[0], code.on, view)
         if code.name == "zext":

@@ -63,9 +63,8 @@ class _Loop:
         for position, live_in in enumerate(dfg.live_ins):
             word = out.value(f"load i64, ptr {self._element('%ins', position)}")
             self._known[live_in] = out.from_word(word, live_in.type)
-        uses = [*(o for n in dfg.nodes for o in n.inputs), *(o.value for o in dfg.live_outs)]
         scalars = list(dfg.counts)
-        for use in dict.fromkeys(uses):
+        for use in dict.fromkeys(dfg.uses()):
             self._slots[use] = [self._slot(self._scalar(value)) for value in use.initial]
             if isinstance(use.source, Counter):
                 scalars += [use.source.start, *use.source.steps]

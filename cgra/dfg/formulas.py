@@ -11,9 +11,10 @@ from cgra.dfg.types import Type, bits, mask
 TRUE: Scalar = Const("i1", 1)
 FALSE: Scalar = Const("i1", 0)
 
-_RIGHT_IDENTITY = dict.fromkeys(("add", "sub", "or", "xor", "shl", "lshr", "ashr"), 0) | {
-    "mul": 1,
-    "udiv": 1,
+# The right operand with which each of these ops gives its left one.
+RIGHT_IDENTITY = {
+    **dict.fromkeys(("add", "sub", "or", "xor", "shl", "lshr", "ashr"), 0),
+    **dict.fromkeys(("mul", "udiv"), 1),
 }
 
 
@@ -23,7 +24,7 @@ def apply(name: str, a: Scalar, b: Scalar | int) -> Scalar:
     if isinstance(a, Const) and not isinstance(b, Const) and name in ("add", "mul", "or", "and"):
         a, b = b, a
     if isinstance(b, Const):
-        if b.bits == (mask(b.type) if name == "and" else _RIGHT_IDENTITY.get(name)):
+        if b.bits == (mask(b.type) if name == "and" else RIGHT_IDENTITY.get(name)):
             return a
         if name in ("mul", "and") and not b.bits:
             return b

@@ -143,6 +143,11 @@ class Dfg:
     def by_name(self) -> dict[str, Node]:
         return {node.name: node for node in self.nodes}
 
+    def uses(self) -> Iterator[Operand]:
+        """Every input of a node, and every live-out's value."""
+        yield from (operand for node in self.nodes for operand in node.inputs)
+        yield from (out.value for out in self.live_outs)
+
     def edges(self) -> Iterator[Edge]:
         for node in self.nodes:
             for index, operand in enumerate(node.inputs):

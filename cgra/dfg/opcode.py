@@ -39,7 +39,10 @@ class Body:
 
 @dataclass(frozen=True)
 class Opcode:
-    """`on` is the type that is compared, converted or stored; most ops have `on == type`."""
+    """`on` is the type that is compared, converted or stored; most ops have `on == type`.
+
+    One with a `body` has a name that is not in the table, so the name alone tells the op.
+    """
 
     name: str
     type: Type

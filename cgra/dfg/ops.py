@@ -36,7 +36,7 @@ def store_opcode(type: Type) -> Opcode:
 
 def effect(code: Opcode) -> str:
     """What the op does besides giving a result. Custom ops are pure."""
-    return OPS[code.name].effect if code.body is None and code.name in OPS else "none"
+    return OPS[code.name].effect if code.name in OPS else "none"
 
 
 def operand_types(code: Opcode) -> tuple[Type | None, ...]:

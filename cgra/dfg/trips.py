@@ -95,11 +95,11 @@ def alternatives(dfg: Dfg, test: Test) -> list[Test]:
 
 
 def defining(dfg: Dfg, operand: Operand) -> Node | None:
-    """The node of the op table that gives this operand in every iteration."""
+    """The node that gives this operand in every iteration."""
     if operand.distance or not isinstance(operand.source, str):
         return None
     node = dfg.by_name[operand.source]
-    return node if node.predicate is None and node.opcode.body is None else None
+    return node if node.predicate is None else None
 
 
 def _parts(node: Node | None, wanted: bool) -> list[Test]:

@@ -152,6 +152,8 @@ class _Verifier:
 def opcode_problems(code: Opcode) -> Iterator[str]:
     yield from (f"has the unknown type '{t}'" for t in (code.type, code.on) if not is_type(t))
     if code.body is not None:
+        if code.name in OPS:
+            yield f"has a body, so its op needs another name than the built-in '{code.name}'"
         yield from (problem for step in code.body.steps for problem in opcode_problems(step.opcode))
         return
     op = OPS.get(code.name)

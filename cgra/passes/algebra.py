@@ -15,8 +15,6 @@ _INVERSES = {"sub": "add", "fsub": "fadd"}
 
 def identity(code: Opcode) -> Const | None:
     """The value that leaves the other operand as it is, if the op is associative in exact maths."""
-    if code.body is not None:
-        return None
     if code.name in _FLOAT_IDENTITIES:
         packed = struct.pack("<f" if code.type == "f32" else "<d", _FLOAT_IDENTITIES[code.name])
         return Const(code.type, int.from_bytes(packed, "little"))
@@ -42,7 +40,7 @@ def neutral_term(node: Node, index: int) -> Const:
 def family(node: Node) -> Opcode | None:
     """The associative op of a tree that may hold this node. A subtraction is part of a sum."""
     code = node.opcode
-    if node.predicate is not None or code.body is not None:
+    if node.predicate is not None:
         return None
     code = Opcode(_INVERSES.get(code.name, code.name), code.type, code.on)
     return code if identity(code) is not None else None

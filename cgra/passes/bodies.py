@@ -9,6 +9,9 @@ from cgra.dfg.ops import effect, opcode
 from cgra.dfg.scalars import Scalar, derive
 from cgra.passes.edit import Names, substitute
 
+# Scalars are trees, so steps that share values would make them grow exponentially.
+_MAX_FOLDED_STEPS = 10
+
 
 def expand_nodes(dfg: Dfg, body_of: Callable[[Node], Body | None]) -> Dfg:
     """A body's last step takes the node's name and its predicate. Invariant steps take no node."""
@@ -40,7 +43,3 @@ def _steps(node: Node, body: Body, names: Names) -> list[Node]:
     else:
         last = Node("", opcode("mov", node.opcode.type), (values[-1],), place=node.place)
     return [*nodes, replace(last, name=node.name, predicate=node.predicate)]
-
-
-# Scalars are trees, so steps that share values would make them grow exponentially.
-_MAX_FOLDED_STEPS = 10

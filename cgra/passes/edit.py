@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -55,12 +55,6 @@ class Additions:
 
     def into(self, dfg: Dfg) -> Dfg:
         return sort_nodes(replace(dfg, nodes=(*self.nodes, *dfg.nodes))) if self.nodes else dfg
-
-
-def uses(dfg: Dfg) -> Iterator[Operand]:
-    """Every input of a node, and every live-out's value."""
-    yield from (operand for node in dfg.nodes for operand in node.inputs)
-    yield from (out.value for out in dfg.live_outs)
 
 
 def delayed(value: Operand, use: Operand) -> Operand:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from cgra.dfg.dependences import is_access
-from cgra.dfg.formulas import FALSE, TRUE
+from cgra.dfg.formulas import FALSE, RIGHT_IDENTITY, TRUE
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.opcode import Const
 from cgra.dfg.ops import effect, numpy_function, opcode
@@ -22,7 +22,6 @@ from cgra.passes.staged import combined, is_staged, staged
 _MOST_SCALAR_OPS = 64
 _MOST_ROUNDS = 16
 _MOST_INDICES = 1 << 12
-_RIGHT_ZERO = ("sub", "shl", "lshr", "ashr")
 _IDEMPOTENT = ("and", "or", "smin", "smax", "umin", "umax")
 
 
@@ -74,8 +73,6 @@ class _Round:
             return None
         if _is_invariant(node):
             return combined(partial(derive, code, flags=node.flags), *node.operands)
-        if code.body is not None:
-            return None
         if code.name == "icmp":
             return self._index_test(node)
         value = _unchanged(node)
@@ -110,7 +107,7 @@ class _Round:
 
     def _on_low_bit(self, node: Node) -> Node:
         """`x & 1` compared with 0 or 1 is a truncation, which costs no op."""
-        test = self._producer(node.operands[0], "icmp") if _is(node, "select") else None
+        test = self._producer(node.operands[0], "icmp") if node.opcode.name == "select" else None
         masked = test and self._producer(test.operands[0], "and")
         if not test or not masked or test.opcode.condition not in ("eq", "ne"):
             return node
@@ -125,11 +122,8 @@ class _Round:
 
     def _producer(self, use: Operand, op: str) -> Node | None:
         node = self._nodes.get(use.source) if isinstance(use.source, str) else None
-        return node if node and _is(node, op) and not (use.distance or node.predicate) else None
-
-
-def _is(node: Node, op: str) -> bool:
-    return node.opcode.name == op and node.opcode.body is None
+        is_plain = node and node.opcode.name == op and not (use.distance or node.predicate)
+        return node if is_plain else None
 
 
 def _is_invariant(node: Node) -> bool:
@@ -170,7 +164,7 @@ def _unchanged(node: Node) -> Operand | None:
     (a, b), zero = operands, Operand(Const(code.type, 0))
     if a == b and code.name in (*_IDEMPOTENT, "sub", "xor"):
         return a if code.name in _IDEMPOTENT else zero
-    if code.name in _RIGHT_ZERO and b == zero:
+    if RIGHT_IDENTITY.get(code.name) == 0 and b == zero:
         return a
     if code.name in ("mul", "and") and zero in operands:
         return zero

@@ -5,7 +5,7 @@ from dataclasses import replace
 from cgra.dfg.formulas import apply
 from cgra.dfg.graph import Counter, Dfg, Operand
 from cgra.dfg.opcode import Const
-from cgra.passes.edit import map_operands, uses
+from cgra.passes.edit import map_operands
 from cgra.passes.rows import scalar_forms
 
 
@@ -21,7 +21,7 @@ def merge_levels(dfg: Dfg) -> Dfg:
 
 def _runs_on(dfg: Dfg, level: int) -> bool:
     form = scalar_forms(dfg).invariant
-    counters = {use.source for use in uses(dfg) if isinstance(use.source, Counter)}
+    counters = {use.source for use in dfg.uses() if isinstance(use.source, Counter)}
     return not any(
         (form(c.steps[level - 1]) - form(c.steps[level]) * form(dfg.counts[level]))
         .wrapped(c.type)

@@ -83,9 +83,9 @@ def _cast_scalar(value: Scalar, code: Opcode) -> Scalar:
 def _bits_read(node: Node) -> list[int]:
     """An address is a whole word, and so is what a widening copy or a store of odd bits takes."""
     code = node.opcode
-    if code.body is None and code.name == "trunc":
+    if code.name == "trunc":
         return [bits(code.type)]
-    if code.body is None and (code.name == "zext" or (code.name == "store" and bits(code.on) % 8)):
+    if code.name == "zext" or (code.name == "store" and bits(code.on) % 8):
         return [64] * len(node.operands)
     return [bits(type) if type else 64 for type in operand_types(code)]
 

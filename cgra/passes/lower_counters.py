@@ -16,7 +16,7 @@ from cgra.dfg.polynomial import Index, Polynomial
 from cgra.dfg.scalars import Scalar, const
 from cgra.dfg.types import Type, bits
 from cgra.models.fabric import Fabric
-from cgra.passes.edit import Additions, delayed, map_operands, remove_dead, uses
+from cgra.passes.edit import Additions, delayed, map_operands, remove_dead
 from cgra.passes.lower_levels import Levels
 
 # A value that is kept for longer costs more in registers and routes than an add saves.
@@ -80,7 +80,7 @@ class _Counters:
         self._dfg, self._fabric, self._affine = dfg, fabric, Affine(dfg)
         self._new, self._word = Additions(dfg), f"i{fabric.width}"
         self._new.place = next((node.place for node in dfg.nodes if node.place), "")
-        types = (use.source.type for use in uses(dfg) if isinstance(use.source, Counter))
+        types = (use.source.type for use in dfg.uses() if isinstance(use.source, Counter))
         self._made = _Stock([self._word, *types])
         self._levels = Levels(self._affine, self._new, fabric.width)
         # Each counter that adds to itself holds a register all the time.
@@ -94,7 +94,7 @@ class _Counters:
         dfg = self._levels.with_end_flags(self._dfg)
         streamed = self._streamed(dfg)
         hidden = replace(dfg, nodes=tuple(_without_address(n, streamed) for n in dfg.nodes))
-        counters = dict.fromkeys(o.source for o in uses(hidden) if isinstance(o.source, Counter))
+        counters = dict.fromkeys(o.source for o in hidden.uses() if isinstance(o.source, Counter))
         values = {c: self._value(c.type, self._form(c)) for c in sorted(counters, key=self._rank)}
 
         def change(use: Operand) -> Operand:

@@ -115,7 +115,7 @@ class Ranges:
         steps: dict[str, Range] = {}
 
         def through(node: Node) -> Sequence[Operand]:
-            name = node.opcode.name if node.opcode.body is None else ""
+            name = node.opcode.name
             for at in {"add": (1, 0), "sub": (1,)}.get(name, ()):
                 low, high = self.range(node.operands[at])
                 if is_inside((low, high), (-most, most)):
@@ -183,13 +183,13 @@ class Ranges:
 
 
 def _chosen(node: Node) -> tuple[Operand, ...]:
-    name = node.opcode.name if node.opcode.body is None else ""
+    name = node.opcode.name
     return node.operands[name == "select" :] if name in CHOICES else ()
 
 
 def _bounding(node: Node, signed: bool) -> tuple[Operand, ...]:
     """Operands that make the result fit if they do."""
-    name = node.opcode.name if node.opcode.body is None else ""
+    name = node.opcode.name
     if name in ("ashr", "srem") or (name in ("lshr", "udiv") and not signed):
         return node.operands[:1]
     if name == "urem":

@@ -42,7 +42,7 @@ class _Splitter:
 
     def _with_parts(self, node: Node) -> list[Node]:
         code, self._new.place = node.opcode, node.place
-        if not _is_wide(code.on, self._width) or code.body is not None:
+        if not _is_wide(code.on, self._width):
             return [node]
         if effect(code) == "writes":
             return self._stores(node)

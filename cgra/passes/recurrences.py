@@ -122,7 +122,7 @@ def _are_outside(node: Node, context: Context, *operands: Operand) -> bool:
 
 
 def _is_select(node: Node) -> bool:
-    return node.opcode.name == "select" and not (node.opcode.body or node.predicate)
+    return node.opcode.name == "select" and node.predicate is None
 
 
 def _producer(use: Operand, context: Context) -> Node | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+from cgra.dfg.formulas import RIGHT_IDENTITY
 from cgra.dfg.graph import Dfg, Node
 from cgra.dfg.opcode import Body, Const, Opcode, Step
 from cgra.dfg.ops import OPS, effect, evaluate, opcode, operand_types
@@ -17,7 +18,6 @@ from cgra.passes.rewrite_terms import RULES, Term
 _MAX_DEPTH = 4
 # Past this, the model plainly was not made for the op, and a refusal says so better than an II.
 _MAX_STEPS = 64
-_NEUTRAL = dict.fromkeys(("add", "sub", "or", "xor", "shl", "lshr", "ashr"), 0) | {"mul": 1}
 
 Constants = tuple[Const | None, ...]
 
@@ -35,7 +35,7 @@ def usable_ops(fabric: Fabric) -> frozenset[str]:
 
 def body_in(present: frozenset[str], node: Node, width: int) -> Body | None:
     """The node's op in those that are present, unless it is one of them."""
-    if node.opcode.name in present or node.opcode.body is not None:
+    if node.opcode.name in present:
         return None
     sources = [None if operand.distance else operand.source for operand in node.operands]
     constants = tuple(source if isinstance(source, Const) else None for source in sources)
@@ -116,7 +116,7 @@ def _without_op(code: Opcode, operands: Sequence[int | Const]) -> int | Const | 
         return Const(code.type, evaluate(code, words))
     if code.name == "mov":
         return operands[0]
-    if code.name in _NEUTRAL and len(words) == 1 and words[0] == _NEUTRAL[code.name]:
+    if words == [RIGHT_IDENTITY.get(code.name)]:
         if isinstance(operands[1], Const):
             return operands[0]
         return operands[1] if OPS[code.name].commutative else None

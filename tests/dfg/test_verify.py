@@ -37,6 +37,11 @@ def test_a_broken_rule_is_named(text, problem):
         verify(graph(f"counts 4; {text}"))
 
 
+def test_a_body_cannot_pass_for_a_built_in_op():
+    with pytest.raises(CheckError, match="another name than the built-in 'add'"):
+        verify(from_text("counts 4\n%x = add{i32; mul #0, #0} 1"))
+
+
 def test_a_loop_must_end():
     with pytest.raises(CheckError, match="neither a trip count nor an exit"):
         verify(graph("%x = add 1, 2"))
