@@ -20,11 +20,10 @@ _MAX_POINTERS = 2
 
 
 class ArrayType(NamedTuple):
-    """The innermost element, the extents round it, and whether it is `const`."""
+    """The innermost element, and the extents round it."""
 
     element: Element
     extents: tuple[int | None, ...]
-    const: bool
 
 
 @dataclass(frozen=True)
@@ -41,16 +40,15 @@ class CTypes:
 
     def array(self, type: Record) -> ArrayType:
         *layers, type = self._layers(type)
-        const = any(layer.fields.get("tag") == "DW_TAG_const_type" for layer in layers)
         if len(self.within) > _MAX_NESTING:
-            return ArrayType(Element("bytes", 0), (), const)
+            return ArrayType(Element("bytes", 0), ())
         inner = replace(self, within=(*self.within, type))
         if type.fields.get("tag") != "DW_TAG_array_type":
             constants = tuple(each for layer in layers for each in self.constants(layer))
-            return ArrayType(replace(inner._element(type), constants=constants), (), const)
+            return ArrayType(replace(inner._element(type), constants=constants), ())
         extents = tuple(each.number("count") or None for each in self._parts(type))
-        element, further, also_const = inner.array(self.debug.follow(type, "baseType"))
-        return ArrayType(element, extents + further, const or also_const)
+        element, further = inner.array(self.debug.follow(type, "baseType"))
+        return ArrayType(element, extents + further)
 
     def constants(self, type: Record) -> list[tuple[str, int]]:
         """Those of an enum."""
@@ -120,7 +118,7 @@ class CTypes:
 
     def _member(self, member: Record) -> list[Field]:
         """Those of a base class or of a struct with no name count as the outer one's own."""
-        element, extents, _ = self.array(self.debug.follow(member, "baseType"))
+        element, extents = self.array(self.debug.follow(member, "baseType"))
         name, offset = member.text("name"), member.number("offset") // 8
         # A member of an empty class may lie on top of another.
         if None in extents or element == Element("struct", 1):

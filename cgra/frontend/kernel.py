@@ -62,7 +62,7 @@ class Parameter:
     points to, or None where that is not known (`void *`, IR with no debug information), and
     `shape` has the declared extents with None for an open one: `(None,)` for `int *p`, and
     `(4, 8)` for `int a[4][8]`. `extents` has them in the source's words: `("n", "8")` for
-    `int a[n][8]`. `const` says that the source does not write through the pointer.
+    `int a[n][8]`.
     `attributes` are those that a call must repeat, such as `signext` or `byval(%struct.s)`.
     A struct that is passed in registers is one parameter for each 8 bytes. Its `part` has the
     struct's name and type, and where in it those bytes start.
@@ -72,7 +72,6 @@ class Parameter:
     ir_type: str
     element: Element | None = None
     shape: tuple[int | None, ...] = ()
-    const: bool = False
     attributes: tuple[str, ...] = ()
     part: Field | None = None
     extents: tuple[str, ...] = ()

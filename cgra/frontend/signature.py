@@ -105,10 +105,10 @@ class Signatures:
             first = None if declared.fields["tag"] == "DW_TAG_pointer_type" else 1
         else:  # a struct that is passed in memory
             pointee, first = declared, 1 if declared.kind else None
-        pointed, extents, const = self._c.array(pointee)
+        pointed, extents = self._c.array(pointee)
         shape = extents if first and extents else (first, *extents)
         is_known = pointed.size or pointed.type == "handle"
-        return Parameter(name, "ptr", pointed if is_known else None, shape, const, attributes)
+        return Parameter(name, "ptr", pointed if is_known else None, shape, attributes)
 
     def _with_extents(
         self, parameter: Parameter, function: Function, texts: Sequence[SourceText]
@@ -136,7 +136,7 @@ class Signatures:
 
     def _global(self, variable: Variable) -> Global:
         size, declared = self._layout.size(variable.type), self._debug.variable(variable)
-        element, extents, _ = self._c.array(self._debug.follow(declared, "type"))
+        element, extents = self._c.array(self._debug.follow(declared, "type"))
         shape = tuple(extent or 0 for extent in extents)
         if not size or element.size * prod(shape) != size:
             element, shape = self._from_ir(variable.type)

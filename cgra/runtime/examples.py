@@ -1,7 +1,6 @@
 """Guesses `args:` from a kernel's signature, such that most kernels run."""
 
 from math import prod
-from typing import Any
 
 from cgra.frontend.kernel import Kernel, Parameter
 from cgra.runtime.elements import (
@@ -16,8 +15,7 @@ from cgra.runtime.elements import (
     pointee_of,
     shape_given,
 )
-
-Entries = dict[str, Any]
+from cgra.runtime.entries import Entries
 
 _COUNT = 16
 # By the number of integer arguments, which are most often extents. A pixel may have 4 channels.

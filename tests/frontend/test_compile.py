@@ -34,7 +34,7 @@ def test_the_signature_has_the_sources_types_and_extents(tmp_path):
     kernel = compiled(tmp_path, source)
     m, p, any, c, on = kernel.parameters
     short = Element("i16", 2)
-    assert (m.element.type, m.shape, m.const) == ("f32", (5, 8), True)
+    assert (m.element.type, m.shape) == ("f32", (5, 8))
     assert p.element == Element("struct", 6, (Field("re", 0, short), Field("im", 2, short, (2,))))
     assert (any.element, c.element.type, on.element.type) == (None, "i8", "bool")
     assert kernel.returns.type == "u8"
