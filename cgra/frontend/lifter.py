@@ -19,7 +19,8 @@ from cgra.frontend.values import Refusal, constant, graph_type
 
 _KEPT_FLAGS = ("nsw", "nuw", "nneg", "disjoint", "exact")
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-_POINTER_CASTS = ("ptrtoint", "ptrtoaddr", "inttoptr")
+_TO_INTEGER = ("ptrtoint", "ptrtoaddr")
+_POINTER_CASTS = (*_TO_INTEGER, "inttoptr")
 # Outside the loop, these are expanded so that the affine analysis sees through them.
 _EXPANDED = {*BINARY, "getelementptr", "trunc", "zext", "sext", "freeze", "icmp", "select", "call"}
 _EXPANDED_CALLS = ("@llvm.smin.", "@llvm.smax.", "@llvm.umin.", "@llvm.umax.")
@@ -46,6 +47,7 @@ class Lifter:
         self.values: dict[str, Ref | tuple[Ref, ...]] = {}
         self.early: dict[str, Instruction] = {}
         self.host_addresses = False
+        self._addresses: set[str] = set()
         self._depth = 0
 
     def is_inside(self, value: Value) -> bool:
@@ -58,6 +60,7 @@ class Lifter:
         type = graph_type(value.type)
         if number := constant(type, value.text):
             return number
+        self.host_addresses |= value.text in self._addresses
         if value.text not in self.values:
             self.values[value.text] = self._expansion(value) or self.live_ins.leaf(value)
         result = self.values[value.text]
@@ -131,6 +134,8 @@ class Lifter:
         if not instruction.type:
             raise Refusal(f"has the instruction '{name}', which no op stands for")
         type = graph_type(instruction.type)
+        if name == "sub" and type == "i64" and (pointers := self._in_one_object(instruction)):
+            return self.builder.op(opcode(name, type), *map(self.value, pointers))
         refs = [self.value(operand) for operand in instruction.operands]
         if name == "load":
             return self.load(type, refs[0], instruction.operands[0], predicate)
@@ -141,6 +146,18 @@ class Lifter:
         if name in _DIVISIONS and predicate != TRUE and not _cannot_fault(refs):
             return self.builder.node(opcode(name, type), *refs, predicate=predicate)
         return self._pure(instruction, type, refs)
+
+    def _in_one_object(self, difference: Instruction) -> list[Value]:
+        """The pointers that are subtracted, if translating their object moves both alike."""
+        casts = [self.cfg.definitions.get(value.text) for value in difference.operands]
+        pointers = [cast.operands[0] for cast in casts if cast and cast.opcode in _TO_INTEGER]
+        if len(pointers) < 2 or not any(map(self.varies, pointers)):
+            return []
+        roots = {root for each in pointers for root in self.live_ins.roots(each, lambda _: True)}
+        if len(roots) != 1:
+            return []
+        first, second = map(self.arrays, pointers)
+        return pointers if first == second and len(first) == 1 else []
 
     def _pure(self, instruction: Instruction, type: Type, refs: list[Ref]) -> Ref:
         name, on = instruction.opcode, graph_type(instruction.operands[0].type)
@@ -153,7 +170,8 @@ class Lifter:
         if name == "select":
             return self.builder.select(type, *refs)
         if name in _POINTER_CASTS:
-            self.host_addresses = True
+            # An address as a number does no harm unless it is read, which a difference avoids.
+            self._addresses.add(instruction.result)
             return self._resize(refs[0], on, type)
         if name in ("icmp", "fcmp"):
             return self._compare(opcode(name, "i1", on, instruction.detail), refs)
