@@ -42,7 +42,7 @@ def write_whole(path: str | Path, content: str | bytes) -> None:
         if Path(path).is_char_device() or Path(path).is_fifo():
             Path(path).write_bytes(data)
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(real_path(path), data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {_cause(error)}") from None
 
@@ -59,6 +59,11 @@ def _replace(path: Path, data: bytes) -> None:
 
 def _cause(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error).lower()
+
+
+def real_path(path: str | Path) -> Path:
+    """Unlike `Path.resolve` it never raises, which leaves the message to the read or write."""
+    return Path(os.path.realpath(path))
 
 
 def cache_folder() -> Path:

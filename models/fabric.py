@@ -67,6 +67,10 @@ class Unit:
     output: int
     moves: bool = False
 
+    @property
+    def has_memory(self) -> bool:
+        return "load" in self.ops or "store" in self.ops
+
 
 @dataclass(frozen=True)
 class Memory:

@@ -1,6 +1,7 @@
 """The commands that describe a model, the passes or a kernel's signature."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -60,7 +61,7 @@ def init(
     overrides = o.overrides(settings, model=model, function=function)
     if output is None:
         print(config_template(kernel, overrides), end="")
-    elif output.is_file():
+    elif os.path.isfile(output):
         raise InputError(f"{output} exists, and would be overwritten", "remove it first")
     else:
         write_whole(output, config_template(kernel, overrides, output.parent))

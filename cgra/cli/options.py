@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,7 +62,7 @@ def overrides(settings: Iterable[str] | None, **named: str | int | None) -> dict
 
 
 def require_apart(inputs: Iterable[Path], *outputs: Path | None) -> None:
-    read = {path.resolve() for path in inputs}
+    read = {os.path.realpath(path) for path in inputs}
     for output in outputs:
-        if output and output.resolve() in read:
+        if output and os.path.realpath(output) in read:
             raise InputError(f"{output} is an input, and would be overwritten", "write elsewhere")

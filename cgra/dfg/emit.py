@@ -6,7 +6,7 @@ It runs on host addresses, and checks no assumption. Every value is kept as a wo
 from cgra.dfg import ops
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.llvm_text import Emitter
-from cgra.dfg.scalars import Scalar, emit_scalar
+from cgra.dfg.scalars import Scalar, emit_scalar, emit_word
 from cgra.dfg.types import PTR, VOID, bits, size
 from cgra.dfg.verify import type_of
 from cgra.errors import InputError
@@ -54,14 +54,14 @@ class _Loop:
         out.do("br label %loop")
         out.label("done")
         for position, live_out in enumerate(dfg.live_outs):
-            out.do(f"store i64 {self._result(live_out)}, ptr {self._element('%outs', position)}")
+            out.do(f"store i64 {self._result(live_out)}, ptr {out.word_at('%outs', position)}")
         out.do("ret void")
         return out
 
     def _enter(self) -> None:
         dfg, out = self._dfg, self._out
         for position, live_in in enumerate(dfg.live_ins):
-            word = out.value(f"load i64, ptr {self._element('%ins', position)}")
+            word = out.value(f"load i64, ptr {out.word_at('%ins', position)}")
             self._known[live_in] = out.from_word(word, live_in.type)
         scalars = list(dfg.counts)
         for use in dict.fromkeys(dfg.uses()):
@@ -161,12 +161,9 @@ class _Loop:
         return out.resize(extended, wanted, 64)
 
     def _scalar(self, scalar: Scalar) -> str:
-        return self._out.to_word(emit_scalar(self._out, scalar, self._known), scalar.type)
+        return emit_word(self._out, scalar, self._known)
 
     def _slot(self, word: str) -> str:
         slot = self._out.value("alloca i64")
         self._out.do(f"store i64 {word}, ptr {slot}")
         return slot
-
-    def _element(self, words: str, position: int) -> str:
-        return self._out.value(f"getelementptr i64, ptr {words}, i64 {position}")

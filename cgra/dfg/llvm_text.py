@@ -46,6 +46,9 @@ class Emitter:
         listed = ", ".join(f"{type} {value}" for type, value in arguments)
         return self.value(f"call {result} @{function}({listed})")
 
+    def word_at(self, words: str, position: int) -> str:
+        return self.value(f"getelementptr i64, ptr {words}, i64 {position}")
+
     def resize(self, value: str, source: int, target: int, signed: bool = False) -> str:
         if source == target:
             return value

@@ -73,3 +73,7 @@ def emit_scalar(out: Emitter, scalar: Scalar, known: dict[Scalar, str]) -> str:
         operands = [emit_scalar(out, operand, known) for operand in scalar.operands]
         known[scalar] = ops.emit(out, scalar.opcode, operands)
     return known[scalar]
+
+
+def emit_word(out: Emitter, scalar: Scalar, known: dict[Scalar, str]) -> str:
+    return out.to_word(emit_scalar(out, scalar, known), scalar.type)

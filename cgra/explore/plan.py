@@ -121,7 +121,7 @@ def _matches(document: Document, key: str, patterns: list[str], path: Path) -> l
         names = glob.glob(
             glob.escape(pattern) if literal else pattern, root_dir=path.parent, recursive=True
         )
-        files = [name for name in sorted(names) if (path.parent / name).is_file()]
+        files = [name for name in sorted(names) if os.path.isfile(path.parent / name)]
         # `*.yaml` beside the sweep file does not mean the sweep file.
         others = [name for name in files if not (path.parent / name).samefile(path)]
         if not others:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from cgra.files import write_whole
+from cgra.files import real_path, write_whole
 from cgra.flow.config import RunConfig
 from cgra.flow.paths import with_paths
 from cgra.flow.result import Result
@@ -46,7 +46,7 @@ def write_failing(result: Result, folder: Path) -> None:
     job, path = result.job, folder / FAILING
     moved = with_paths(
         job.config.model_dump(exclude_unset=True),
-        lambda name: os.path.relpath((job.base / name).resolve(), path.parent.resolve()),
+        lambda name: os.path.relpath(real_path(job.base / name), real_path(path.parent)),
     )
     config = {key: value for key, value in moved.items() if key not in ("trials", "first_trial")}
     config |= _saved_inputs(result, path.parent) | {"model": to_plain(job.model)}
@@ -59,7 +59,7 @@ def _with_arrays_in_files(result: Result, folder: Path) -> Result:
     with suppress(TypeError):
         json.dumps(config.model_dump(exclude_unset=True))
         return result
-    entries = with_paths(_saved_inputs(result, folder), lambda name: str(folder.resolve() / name))
+    entries = with_paths(_saved_inputs(result, folder), lambda name: str(real_path(folder) / name))
     config = RunConfig.model_validate(config.model_dump(exclude_unset=True) | entries)
     return replace(result, job=replace(result.job, config=config))
 

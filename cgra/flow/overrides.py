@@ -11,6 +11,7 @@ import numpy as np
 
 from cgra.documents import Keys, Locator, dotted, parse_yaml_value
 from cgra.errors import InputError
+from cgra.files import real_path
 from cgra.flow.paths import with_paths
 from cgra.models.load import bundled_models
 
@@ -45,7 +46,7 @@ def anchored(overrides: Overrides, typed_in: Path, base: Path) -> dict[str, Any]
 
     def moved(name: str) -> str:
         path = typed_in / name
-        return os.path.relpath(path.resolve(), base.resolve()) if os.path.exists(path) else name
+        return os.path.relpath(real_path(path), real_path(base)) if os.path.exists(path) else name
 
     def anchor(key: str, value: Any) -> Any:
         if key in _MODEL_KEYS and isinstance(value, str):

@@ -15,7 +15,7 @@ from cgra.dfg.graph import Dfg
 from cgra.dfg.text import from_text, to_text
 from cgra.documents import validate
 from cgra.errors import InputError
-from cgra.files import read_text, write_whole
+from cgra.files import read_text, real_path, write_whole
 from cgra.flow.config import RunConfig
 from cgra.flow.job import Job
 from cgra.flow.loop_result import LoopResult, checked_loop
@@ -66,11 +66,11 @@ def graph_digest(graph: Dfg) -> str:
 
 
 def save_mapping(result: Result, path: Path) -> None:
-    job, base = result.job, result.job.base.resolve()
+    job, base = result.job, real_path(result.job.base)
     contents = _Contents(
         input=job.name,
         function=result.function,
-        base=(os.path.relpath(base, path.resolve().parent), str(base)),
+        base=(os.path.relpath(base, real_path(path).parent), str(base)),
         config={},
         overrides=job.plain_overrides,
         model_overrides=dict(job.model_overrides),
@@ -87,7 +87,7 @@ def save_mapping(result: Result, path: Path) -> None:
 
 def _source_files(result: Result, base: Path) -> dict[str, str | None]:
     files = file_digests(result.kernel.files if result.kernel else [result.job.kernel_path])
-    return {os.path.relpath(Path(name).resolve(), base): files[name] for name in files}
+    return {os.path.relpath(real_path(name), base): files[name] for name in files}
 
 
 def _saved_loop(loop: LoopResult) -> _Loop:
@@ -124,7 +124,7 @@ def load_mapping(path: Path) -> Result:
 def _job(contents: _Contents, path: Path) -> Job:
     config = validate(RunConfig, contents.config, lambda keys: str(path))
     # The file may have moved together with its project, or alone.
-    near, full = (path.resolve().parent / contents.base[0]).resolve(), Path(contents.base[1])
+    near, full = real_path(real_path(path).parent / contents.base[0]), Path(contents.base[1])
     base = near if os.path.exists(near / config.kernel) else full
     model = load_model(contents.model)
     return Job(str(path), config, model, base, contents.overrides, contents.model_overrides)

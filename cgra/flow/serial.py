@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -68,6 +69,6 @@ def digest(plain: object) -> str:
 def file_digests(paths: Iterable[str | Path]) -> dict[str, str | None]:
     """None stands for a file that is not there."""
     return {
-        str(path): hashlib.sha256(read_bytes(path)).hexdigest() if Path(path).is_file() else None
+        str(path): hashlib.sha256(read_bytes(path)).hexdigest() if os.path.isfile(path) else None
         for path in paths
     }

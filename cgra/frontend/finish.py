@@ -97,11 +97,15 @@ def _one_polarity(
     for negation, test in opposites.items():
         if negation not in nodes or test not in nodes:
             continue
-        choices = [(negation, test), (test, negation)][: 1 if _is(nodes[negation], "xor") else 2]
+        choices = [(negation, test), (test, negation)][
+            : 1 if nodes[negation].opcode.name == "xor" else 2
+        ]
         for dropped, other in choices:
             flipped = [_flip(nodes[user], dropped, other) for user in users[dropped]]
             # The exit keeps its plain `or`, in which the trip count is looked for.
-            hides_exit = any(user in kept and _is(nodes[user], "or") for user in users[dropped])
+            hides_exit = any(
+                user in kept and nodes[user].opcode.name == "or" for user in users[dropped]
+            )
             if dropped not in kept and not hides_exit and all(flipped):
                 nodes |= {node.name: node for node in flipped if node}
                 users[other] |= users.pop(dropped)
@@ -115,17 +119,13 @@ def _flip(user: Node, test: str, opposite: str) -> Node | None:
     uses = [at for at, operand in enumerate(user.inputs) if operand.source == test]
     if len(uses) > 1 or user.inputs[uses[0]].distance:
         return None
-    if _is(user, "select") and uses == [0]:
+    if user.opcode.name == "select" and uses == [0]:
         arms = (user.operands[2], user.operands[1])
-    elif _is(user, "and"):
+    elif user.opcode.name == "and":
         arms = (Operand(FALSE), user.operands[1 - uses[0]])
-    elif _is(user, "or"):
+    elif user.opcode.name == "or":
         arms = (user.operands[1 - uses[0]], Operand(TRUE))
     else:
         return None
     code = opcode("select", user.opcode.type)
     return replace(user, opcode=code, operands=(Operand(opposite), *arms), flags=())
-
-
-def _is(node: Node, op: str) -> bool:
-    return node.opcode.name == op and node.opcode.body is None

@@ -78,8 +78,7 @@ def _as_node(builder: Builder, test: Ref) -> Ref:
 
 
 def _used(dfg: Dfg, offered: Iterable[LiveIn], held: Iterable[str]) -> tuple[LiveIn, ...]:
-    operands = [*(o for n in dfg.nodes for o in n.inputs), *(o.value for o in dfg.live_outs)]
-    refs: list[Ref] = [ref for operand in operands for ref in (operand.source, *operand.initial)]
+    refs: list[Ref] = [ref for operand in dfg.uses() for ref in (operand.source, *operand.initial)]
     refs += [*dfg.counts, *(assumption.holds for assumption in dfg.assumptions)]
     names = {each.name for ref in refs for each in live_ins_of(ref)}
     names |= {name for node in dfg.nodes for name in node.arrays} | {*held}

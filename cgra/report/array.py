@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cgra.dfg.graph import Dfg
 from cgra.mapper.mapping import Mapping
-from cgra.models.fabric import Fabric, Pe, Unit
+from cgra.models.fabric import Fabric, Pe
 from cgra.report.drawing import (
     BLUE,
     INK,
@@ -41,7 +41,7 @@ def fabric_drawing(fabric: Fabric) -> Drawing:
     for unit in fabric.units:
         kinds = {kind_of(op) for op in unit.ops}
         letters = " ".join(letter for kind, letter in _LETTERS.items() if kind in kinds)
-        fill = tint(ORANGE, 0.55) if _has_memory(unit) else PANEL
+        fill = tint(ORANGE, 0.55) if unit.has_memory else PANEL
         shapes.append(grid.square(unit.pe, fill, MUTED, ": " + " ".join(unit.ops)))
         shapes.append(Text(*grid.centre(unit.pe), letters, 11))
     notes = "I: integer   M: multiply or divide", "F: floating point   L: load and store"
@@ -54,7 +54,7 @@ def array_drawing(dfg: Dfg, fabric: Fabric, mapping: Mapping) -> Drawing:
     grid, traffic = Grid(fabric), Traffic(dfg, fabric, mapping)
     shapes: list[Shape] = [*grid.numbers(), *grid.wiring()]
     for unit in fabric.units:
-        shapes.append(grid.square(unit.pe, PANEL, _MEMORY_EDGE if _has_memory(unit) else RULE))
+        shapes.append(grid.square(unit.pe, PANEL, _MEMORY_EDGE if unit.has_memory else RULE))
     layers: dict[int, list[Shape]] = defaultdict(list)
     for part in (_stays(grid, traffic), _ops(grid, dfg, mapping), _routes(grid, traffic)):
         for index, shape in part:
@@ -68,10 +68,6 @@ def array_drawing(dfg: Dfg, fabric: Fabric, mapping: Mapping) -> Drawing:
     ]
     key, bottom = legend(entries, grid.height + 6, grid.width)
     return Drawing(f"{dfg.name} on {fabric.name}", grid.width, bottom, [*shapes, *key])
-
-
-def _has_memory(unit: Unit) -> bool:
-    return "load" in unit.ops or "store" in unit.ops
 
 
 def _frame(grid: Grid, pe: Pe, tip: str = "") -> Box:

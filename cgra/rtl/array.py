@@ -17,7 +17,6 @@ from cgra.rtl.layout import (
     STAGE_BITS,
     Block,
     Layout,
-    has_memory,
 )
 from cgra.rtl.pe import pe_module, signals_read
 from cgra.rtl.unit import control_ports, memory_outputs, nest_ports, unit_module
@@ -170,7 +169,7 @@ def _place(layout: Layout, top: Module, block: Block, pe: Module) -> None:
     if block.unit is not None:
         unit, own = layout.fabric.units[block.unit], {"last_result": width}
         ports |= {"exits": f"exits[{block.unit + 1}]"} | same(*nest_ports(layout, unit))
-        if has_memory(unit):
+        if unit.has_memory:
             own |= memory_outputs(width)
             port = next(number for number, units in enumerate(layout.ports) if block.unit in units)
             ports["loaded"] = part("loaded", port * width, width)

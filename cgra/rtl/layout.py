@@ -86,12 +86,12 @@ class Layout:
         return f"localparam [{self.op_bits - 1}:0] {self.op_name(op)} = {self.ops.index(op)};"
 
     def has_generator(self, unit: Unit) -> bool:
-        return self.fabric.stream_depth > 0 and has_memory(unit)
+        return self.fabric.stream_depth > 0 and unit.has_memory
 
     @cached_property
     def ports(self) -> list[list[int]]:
         """The units at each memory port. One that the model gives no port has its own."""
-        left = [index for index, unit in enumerate(self.fabric.units) if has_memory(unit)]
+        left = [index for index, unit in enumerate(self.fabric.units) if unit.has_memory]
         ports = []
         for port in (*self.fabric.memory.ports, *[(unit,) for unit in left]):
             ports.append([unit for unit in left if unit in port])
@@ -140,7 +140,3 @@ class Layout:
     def step_fields(self, op: str) -> dict[str, int]:
         steps = range(len(steps_of(self.compounds[op])) if op in self.compounds else 0)
         return {f"step{step}_{name}": bits for step in steps for name, bits in TYPES.items()}
-
-
-def has_memory(unit: Unit) -> bool:
-    return "load" in unit.ops or "store" in unit.ops

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cgra.models.fabric import Unit
-from cgra.rtl.layout import DATA_BITS, INPUTS, Block, Layout, has_memory
+from cgra.rtl.layout import DATA_BITS, INPUTS, Block, Layout
 from cgra.rtl.unit import (
     add_context_ram,
     control_ports,
@@ -110,7 +110,7 @@ def _unit(layout: Layout, module: Module, unit: Unit, name: str) -> None:
         module.declare("reg", **{f"{each}_routed": width})
         _multiplexer(layout, module, f"{each}_routed", f"{each}_choice", unit.inputs)
         ports |= {f"{each}_is_routed": f"{each}_choice != 0"} | same(f"{each}_routed")
-    if has_memory(unit):
+    if unit.has_memory:
         module.inputs(loaded=width)
         module.outputs(**memory_outputs(width))
         ports |= same("loaded", *memory_outputs(width))

@@ -1,6 +1,7 @@
 """The folder that `cgra rtl` writes: the array, the bitstream, the testbench and a Makefile."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,13 +22,14 @@ _BENCH = "testbench/cgra_testbench.v"
 def require_own_folder(folder: Path) -> None:
     """Files with such common names may be the user's, unless an earlier run wrote them."""
     for name in ("Makefile", "layout.json", "rtl/files.f", "bitstream.hex"):
-        if (folder / name).exists() and not (folder / _BENCH).exists():
+        if os.path.exists(folder / name) and not os.path.exists(folder / _BENCH):
             raise InputError(f"{folder / name} would be overwritten", "give --out another folder")
 
 
 def write_project(folder: Path, testbench: Testbench) -> None:
     files = project_files(testbench)
-    stale = [path for path in folder.glob("rtl/cgra_*.v") if _was_listed(folder, path)]
+    earlier = folder.glob("rtl/cgra_*.v") if os.path.isdir(folder) else ()
+    stale = [path for path in earlier if _was_listed(folder, path)]
     for name, text in files.items():
         write_whole(folder / name, text)
     for path in stale:

@@ -12,7 +12,6 @@ from cgra.rtl.layout import (
     STEPS_PAGE,
     TYPES,
     Layout,
-    has_memory,
 )
 from cgra.rtl.verilog import Module, choice_bits, part, same
 
@@ -139,7 +138,7 @@ class _Unit:
                 ports = same("op", *TYPES, *OPERAND_NAMES)
                 terms.append(add_datapath(layout, module, f"{name}_ops", ops, self.width, ports))
         terms += [self._when(op, self._special(op)) for op in self.ops if op not in OPS]
-        if has_memory(self.unit):
+        if self.unit.has_memory:
             self._memory()
             terms.append(f"(loads ? loaded & {self._mask('result_bits')} : 0)")
         module.declare(value=self.width)

@@ -92,7 +92,7 @@ def _places(out: Emitter, parameters: Sequence[Parameter], result: int) -> Itera
 
 
 def _word(out: Emitter, index: int) -> str:
-    return out.value(f"getelementptr i64, ptr %arguments, i64 {index}")
+    return out.word_at("%arguments", index)
 
 
 def _arguments(out: Emitter, function: Function, places: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cgra.dfg.llvm_text import Emitter
 from cgra.dfg.manifest import Manifest
-from cgra.dfg.scalars import Scalar, emit_scalar
+from cgra.dfg.scalars import Scalar, emit_word
 from cgra.dfg.types import PTR, bits
 from cgra.runtime.request import Mapped, StandIn
 
@@ -53,7 +53,7 @@ class _Launcher:
             out.do(f"call void @cgra_assume(i64 {self._word(assumption.holds)}, i64 {number})")
         given = (*manifest.counts, *manifest.parameters)
         for position, scalar in enumerate(given, len(manifest.live_ins)):
-            out.do(f"store i64 {self._word(scalar)}, ptr {self._slot('%words', position)}")
+            out.do(f"store i64 {self._word(scalar)}, ptr {out.word_at('%words', position)}")
         out.do(f"%launched = call i64 @cgra_launch(i64 {self._index})")
         out.do(f"br i1 {out.resize('%launched', 64, 1)}, label %done, label %place")
         out.label("done")
@@ -69,13 +69,10 @@ class _Launcher:
             word = out.resize(out.resize(value, tapped, wanted, result.signed), wanted, 64)
             if result.type == PTR and not self._manifest.host_addresses:
                 word = out.value(f"call i64 @cgra_host_address(i64 {word})")
-            out.do(f"store i64 {word}, ptr {self._slot('%outs', position)}")
+            out.do(f"store i64 {word}, ptr {out.word_at('%outs', position)}")
 
     def _word(self, scalar: Scalar) -> str:
-        return self._out.to_word(emit_scalar(self._out, scalar, self._known), scalar.type)
+        return emit_word(self._out, scalar, self._known)
 
     def _load(self, position: int) -> str:
-        return self._out.value(f"load i64, ptr {self._slot('%words', position)}")
-
-    def _slot(self, words: str, position: int) -> str:
-        return self._out.value(f"getelementptr i64, ptr {words}, i64 {position}")
+        return self._out.value(f"load i64, ptr {self._out.word_at('%words', position)}")

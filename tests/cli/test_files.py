@@ -75,3 +75,30 @@ def test_a_key_in_the_wrong_place_is_pointed_to_the_right_one(cli, arguments, hi
 def test_a_suggested_command_can_be_pasted(cli):
     done = cli("run", Path("scale.c").rename("my $(kernel).c"))
     assert "`cgra init 'my $(kernel).c'`" in done.err
+
+
+@pytest.mark.parametrize("name", ["x" * 300, "loop"], ids=["too long", "a link to itself"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run {}.c",
+        "run {}/a.yaml",
+        "run scale.yaml --model {}/m.yaml",
+        "run scale.yaml --set sources={}/a.c",
+        "run scale.yaml --out {}",
+        "map scale.yaml -o {}/m.json",
+        "map sum.dot --record {}/m.log",
+        "dfg sum.dot -o {}/g.dot",
+        "sim {}",
+        "init scale.c -o {}/a.yaml",
+        "rtl scale.yaml --out {}",
+        "sweep sweep.yaml --out {}",
+        "sweep bad.yaml --out o",
+    ],
+)
+def test_a_path_that_the_system_refuses_is_exit_2(cli, write, command, name):
+    Path("loop").symlink_to("loop")
+    write("sweep.yaml", "runs: [sum.dot]")
+    write("bad.yaml", f"runs: [{name}]")
+    done = cli(*command.format(name).split())
+    assert (done.code, name[:20] in done.err) == (2, True), done.err
