@@ -14,6 +14,7 @@ import multiprocessing
 import os
 import re
 import resource
+import shutil
 import signal
 import tempfile
 import time
@@ -21,10 +22,12 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from cgra import run
 from cgra.cli.main import main as cgra
 from cgra.dfg.dot import read_dot, to_dot
 from cgra.dfg.text import from_text, to_text
@@ -44,6 +47,15 @@ from cgra.passes.pipeline import describe_passes, plan_of
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 CONFIGS = ("dot", "histogram", "crc32", "iir")
+FURTHER_KEYS = """seed: 1
+trials: 2
+first_trial: 1
+unroll: 2
+require: all
+engine: native
+tolerance: {relative: 0.5, absolute: 1}
+mapper: {seed: 3, ii: 8, shorten: 0, pins: {}}
+"""
 CASE_SECONDS, MEMORY_BYTES = 10, 3 << 30
 
 TOKEN = re.compile(r'"[^"\n]*"|-?\d+\b|[\w.]+|\s+|.')
@@ -186,6 +198,27 @@ def replay(path: Path) -> None:
         checked(recording).to_json()
 
 
+def yaml_seeds(*paths: Path) -> list[str]:
+    return [re.sub(r"(?m)#.*|^description:.*", "", path.read_text()) for path in paths]
+
+
+def model_seeds(folder: Path) -> list[str]:
+    return yaml_seeds(*sorted((ROOT / "models").glob("*.yaml")), *[SAMPLES / "model-1.yaml"] * 4)
+
+
+def config_seeds(folder: Path) -> list[str]:
+    shutil.copytree(ROOT / "configs" / "kernels", folder / "kernels")
+    seeds = yaml_seeds(*sorted((ROOT / "configs").glob("*.yaml")))
+    return [*seeds, *(seed + FURTHER_KEYS for seed in seeds)]
+
+
+def run_config(config: Path, model: Path | None = None) -> None:
+    """Whatever is accepted must also give the CPU's result."""
+    result = run(config, model=model, settings={"mapper.time_limit": 1, "cpu_time_limit": 0.5})
+    result.to_json()
+    assert result.status != "mismatch"
+
+
 PARSERS = {
     "dot": Parser(".dot", dot_seeds, read_graph),
     "text": Parser(".txt", lambda _: [(SAMPLES / "graph-1.txt").read_text()], read_text_form),
@@ -198,6 +231,8 @@ PARSERS = {
         lambda path: load_mapping(path).to_json(),
         resummed,
     ),
+    "model": Parser(".yaml", model_seeds, partial(run_config, ROOT / "configs" / "dot.yaml")),
+    "config": Parser(".yaml", config_seeds, run_config),
 }
 
 
@@ -275,6 +310,7 @@ def main() -> None:
     signal.signal(signal.SIGPROF, too_slow)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     with tempfile.TemporaryDirectory(prefix="cgra-fuzz-") as folder:
+        os.environ["CGRA_CACHE"] = str(Path(folder, "cache"))
         faulty = [fuzz(name, arguments, Path(folder)) for name in arguments.parsers or PARSERS]
     raise SystemExit(any(faulty))
 
