@@ -13,13 +13,13 @@ _BINDING, _ANY = range(1, 16), range(1 << 64)
 
 
 def check_control(dfg: Dfg, fabric: Fabric) -> Dfg:
-    """A `select` passes, since it can be rewritten as arithmetic."""
     if not fabric.conditionals:
+        lack, fix = "allows no conditionals", "allow them:  --set model.conditionals=true"
         if dfg.exit is not None:
-            _refuse_control(dfg, dfg.by_name[dfg.exit], "ends on a test, not a count", fabric)
+            _refuse(dfg, dfg.by_name[dfg.exit], "ends on a test, not a count", fabric, lack, fix)
         for node in dfg.nodes:
-            if node.predicate:
-                _refuse_control(dfg, node, f"has a conditional {node.opcode.name}", fabric)
+            if node.predicate or node.opcode.name == "select":
+                _refuse(dfg, node, "has a conditional", fabric, lack, fix)
     return dfg
 
 
@@ -61,8 +61,6 @@ def order_accesses(dfg: Dfg, fabric: Fabric) -> Dfg:
 def check_ops(dfg: Dfg, fabric: Fabric) -> Dfg:
     missing: dict[str, Node] = {}
     for node in dfg.nodes:
-        if node.opcode.name == "select" and not (fabric.conditionals or dfg.structural):
-            _refuse_control(dfg, node, "has a select that no other ops can replace", fabric)
         if node.opcode.name not in fabric.units_with:
             missing.setdefault(node.opcode.name, node)
     if not missing:
@@ -74,11 +72,6 @@ def check_ops(dfg: Dfg, fabric: Fabric) -> Dfg:
         f"and no PE of model '{fabric.name}' has it{also}",
         f"add it to the model, for example:  ops: {{{name}: {{at: [[0, 0]]}}}}",
     )
-
-
-def _refuse_control(dfg: Dfg, node: Node, what: str, fabric: Fabric) -> NoReturn:
-    fix = "allow them:  --set model.conditionals=true"
-    _refuse(dfg, node, what, fabric, "allows no conditionals", fix)
 
 
 def _refuse_carried(dfg: Dfg, fabric: Fabric) -> None:

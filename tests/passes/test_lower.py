@@ -149,32 +149,6 @@ def test_a_missing_op_is_rewritten():
     assert op_names(lowered(text, lacking(MESH, ["smax"]))) == "add icmp load select"
 
 
-@pytest.mark.parametrize(
-    ("type", "arms", "added"),
-    [
-        ("i8", "77, 0", "mul"),
-        ("i8", "0, %x", "and sub"),
-        ("i8", "-1, %x", "or sub"),
-        ("i8", "%x, 5", "add mul sub"),
-        ("f32", "1.5, 0.0", "mul"),
-    ],
-)
-def test_a_model_with_no_conditionals_selects_by_arithmetic(type, arms, added):
-    text = (
-        "counts $n; %x = load.i8 counter.ptr($a, 1) in a; %c = icmp.slt.i8 %x, 0;"
-        f"%y = select.{type} %c, {arms}; %s = store.{type} counter.ptr($b, 4), %y in b"
-    )
-    dfg = lowered(text, replace(MESH, conditionals=False))
-    assert op_names(dfg).split() == sorted(f"add add icmp load store {added}".split())
-
-
-def test_a_select_that_cannot_be_rewritten_is_refused():
-    text = LOADED + '%c = icmp.slt %x, 0; %y = select %c, %x, $s at "f.c:3"; live-out r:i32 = %y'
-    model = replace(lacking(MESH, ["mul", "and", "or"]), conditionals=False)
-    with pytest.raises(UnsupportedError, match=r"(?s)f\.c:3: .* select .*conditionals=true"):
-        lowered(text, model)
-
-
 def test_an_op_with_no_exact_rewrite_is_refused():
     text = 'counts 1; %x = load.f32 $a; %y = fdiv.f32 %x, {} at "f.c:3"; live-out r:f32 = %y'
     model = lacking(MESH, ["fdiv"])
