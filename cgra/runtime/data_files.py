@@ -18,7 +18,6 @@ _DAMAGED = re.compile(r"[-+.(]*\d|#|(n/?a|null|none|true|false)$", re.I)
 # A spreadsheet's errors, such as #N/A and #DIV/0!, are no comments.
 _COMMENT = re.compile(r"(^|\s)#(?![A-Z/0]+[!?]|N/A).*")
 _DELIMITERS = ";\t,"
-_BLANK = " " + _DELIMITERS
 # Words, and integers that would lose digits among reals or a sign among integers.
 _NOT_PLAIN = re.compile(r"[^-+.,;eE0-9 \t\n]|(?<![.\d])\d{16}|-0(?![.\d])")
 _SAMPLE_LINES = 1000
@@ -55,8 +54,6 @@ def _read_table(path: Path) -> Data:
         return plain
     if not (rows := _data_rows(path, lines)):
         raise InputError(f"{path} has no numbers")
-    if all(len(row.cells) == 1 for row in rows):
-        _require_no_gap(path, lines, rows[0].line)
     data = np.array([_number(path, row, cell) for row in rows for cell in row.cells], object)
     width = len(rows[0].cells)
     odd = next((row for row in rows if len(row.cells) != width), None)
@@ -82,20 +79,7 @@ def _read_plain(path: Path, lines: list[str]) -> Data | None:
         data = np.loadtxt(body, dtype, delimiter=delimiter)
     except ValueError:
         return None
-    if all(len(row.cells) == 1 for row in sample) and len(data) < len(body):
-        _require_no_gap(path, lines, sample[0].line)
     return data.astype(object)
-
-
-def _require_no_gap(path: Path, lines: list[str], first: int) -> None:
-    """A spreadsheet saves an empty cell of a single column as an empty line."""
-    body = "\n".join(lines[first - 1 :]).rstrip(_BLANK + "\n").split("\n")
-    gaps = [at for at, line in enumerate(body) if not line.strip(_BLANK)]
-    is_double_spaced = len(gaps) > 1 and gaps == list(range(1, len(body), 2))
-    if gaps and not is_double_spaced:
-        raise InputError(
-            f"{path}:{first + gaps[0]}: this cell is empty", "fill it in, or delete the line"
-        )
 
 
 def _data_rows(path: Path, lines: list[str]) -> list[_Row]:
@@ -125,7 +109,8 @@ def _headings(rows: list[_Row]) -> int:
     if not any(cell for row in rows[:count] for cell in row.cells):
         return 0
     if width == 1 and 0 < count < len(rows) and rows[count - 1].line + 1 == rows[count].line:
-        return count - any(map(_REAL.fullmatch, rows[count - 1].cells))
+        last = rows[count - 1].cells
+        return count - (last == [""] or any(map(_REAL.fullmatch, last)))
     return count
 
 

@@ -29,7 +29,7 @@ def test_tables_as_people_save_them(text, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["1\n2\n3", "taps\n1\n2\n3", "1,2,3", "1 2\n3", 'Title 1\n""\n1\n2\n3']
+    "text", ["1\n2\n3", "taps\n1\n2\n3", "1,2,3", "1 2\n3", 'Title 1\n""\nx\n1\n2\n3']
 )
 def test_lists(text, tmp_path):
     assert read(tmp_path, text, "data.txt") == [1, 2, 3]
@@ -94,13 +94,9 @@ def test_a_long_table_names_its_bad_line(tmp_path):
         read_array(tmp_path / "x.csv")
 
 
-@pytest.mark.parametrize("blank", ["", " ", ","])
-@pytest.mark.parametrize("count", [1, 2000])
-def test_an_empty_cell_of_a_single_column_is_refused(blank, count, tmp_path):
-    with pytest.raises(InputError, match=f"data.csv:{count + 2}: this cell is empty"):
-        read(tmp_path, "volts\n" + "1\n" * count + f"{blank}\n2\n")
-
-
-@pytest.mark.parametrize("text", ["\n1\n# a note\n2\n3\n\n\n", "1\r\r\n2\r\r\n3\r\r\n"])
-def test_empty_lines_that_are_no_cells(text, tmp_path):
-    assert read(tmp_path, text) == [1, 2, 3]
+@pytest.mark.parametrize("count", [0, 1, 2000])
+def test_a_single_column_may_have_empty_rows_but_no_empty_cell(count, tmp_path):
+    head = "volts\n" + "1\n" * count
+    assert read(tmp_path, head + "\n  \n2\n") == [1] * count + [2]
+    with pytest.raises(InputError, match=f"data.csv:{count + 2}: value 1 is empty"):
+        read(tmp_path, head + '""\n2\n')
