@@ -1,5 +1,7 @@
 """Guesses `args:` from a kernel's signature, such that most kernels run."""
 
+import re
+from itertools import pairwise
 from math import prod
 
 from cgra.frontend.kernel import Kernel, Parameter
@@ -20,13 +22,20 @@ from cgra.runtime.entries import Entries
 _COUNT = 16
 # By the number of integer arguments, which are most often extents. A pixel may have 4 channels.
 _ROOM = (_COUNT**2, _COUNT**2, 4 * _COUNT**2, _COUNT**3)
+# The name of a pointer that ends the range which the one before it starts.
+_END = re.compile(r"(^|_)(end|last)\d?$|[a-z]End$")
 _TEXT = "The 2 quick brown foxes jump over 13 lazy dogs, and then they sleep till dawn."
 
 
 def example_args(kernel: Kernel) -> Entries:
     parameters = declared(kernel)
     counts = {name: _COUNT for name, parameter in parameters.items() if is_integer(parameter)}
-    return {name: _argument(parameter, counts) for name, parameter in parameters.items()}
+    args = {name: _argument(parameter, counts) for name, parameter in parameters.items()}
+    for (first, start), (second, end) in pairwise(parameters.items()):
+        is_pair = start.element == end.element and start.ir_type == end.ir_type == "ptr"
+        if is_pair and start.element and _END.search(second):
+            args[second] = {"view": first, "offset": _COUNT}
+    return args
 
 
 def _argument(parameter: Parameter, counts: dict[str, int]) -> object:

@@ -128,3 +128,11 @@ def test_a_vector_is_not_taken_for_one_number():
     text = "float k(float __attribute__((vector_size(16))) v) { return v[3]; }"
     with pytest.raises(InputError, match=r"args\.v is of type <4 x float>"):
         build_inputs(kernel_of(text), [1.5])
+
+
+@pytest.mark.parametrize("end", ["end", "last", "in_end", "inEnd"])
+def test_the_example_for_a_range_has_both_ends_in_one_array(end):
+    source = (
+        f"int k(int *p, int *{end}) {{ int n = 0; while (p != {end}) n += *p++ > 0; return n; }}"
+    )
+    assert lane_of(on_cpu(source, example_args(kernel_of(source)))).returned == 16
