@@ -20,7 +20,7 @@ from cgra.rtl.layout import Layout
 from cgra.rtl.project import write_project
 from cgra.rtl.testbench import Testbench
 from cgra.runtime.execute import execute
-from cgra.sim.agreement import copy_of
+from cgra.sim.launch import copy_of
 from cgra.sim.native_engine import NativeEngine
 from cgra.sim.numpy_engine import NumpyEngine
 

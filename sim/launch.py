@@ -1,6 +1,6 @@
 """What an engine is given for one launch, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -36,6 +36,10 @@ class Launch:
     @property
     def named_segments(self) -> list[Segment]:
         return [self.segments[index] for index in self.arrays]
+
+
+def copy_of(launch: Launch) -> Launch:
+    return replace(launch, segments=tuple(replace(s, data=s.data.copy()) for s in launch.segments))
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,8 @@ from cgra.dfg.ops import operand_types
 from cgra.dfg.types import VOID, Type, as_floats, bits, is_float, mask, signed_value
 from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric, Pe
-from cgra.sim.agreement import copy_of
 from cgra.sim.cycle import Cycle, Issue
-from cgra.sim.launch import Launch, Outcome
+from cgra.sim.launch import Launch, Outcome, copy_of
 from cgra.sim.native_engine import NativeEngine
 
 FORMAT = 1

@@ -9,9 +9,10 @@ import pytest
 from cgra.flow.job import load_job
 from cgra.flow.running import run_job
 from cgra.runtime.execute import execute
-from cgra.sim.agreement import check_agreement, copy_of
+from cgra.sim.launch import copy_of
 from cgra.sim.native_engine import NativeEngine
 from cgra.sim.numpy_engine import NumpyEngine
+from tests.support.agreement import check_agreement
 from tests.support.random_flow import check_simulation, place
 
 CONFIGS = sorted((Path(__file__).parents[1] / "configs").glob("*.yaml"))

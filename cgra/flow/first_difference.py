@@ -18,8 +18,8 @@ from cgra.flow.watching import watch_until
 from cgra.limits import MAX_DIAGNOSED_OPS
 from cgra.models.fabric import Fabric
 from cgra.runtime.request import Recorded, Request
-from cgra.sim.agreement import copy_of
 from cgra.sim.cycle import Cycle, Issue
+from cgra.sim.launch import copy_of
 from cgra.sim.native_engine import NativeEngine
 from cgra.sim.trace import shown_number
 

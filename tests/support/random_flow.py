@@ -20,10 +20,10 @@ from cgra.passes.lower import lower
 from cgra.passes.optimise import optimise
 from cgra.passes.outcome import LoopGraphs
 from cgra.passes.pipeline import plan_of
-from cgra.sim.agreement import check_agreement, copy_of
-from cgra.sim.launch import Launch
+from cgra.sim.launch import Launch, copy_of
 from cgra.sim.native_engine import NativeEngine
 from cgra.sim.numpy_engine import NumpyEngine
+from tests.support.agreement import check_agreement
 from tests.support.random_dfg import Case, random_case
 from tests.support.random_models import random_model
 

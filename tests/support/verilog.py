@@ -9,7 +9,7 @@ import pytest
 from cgra.rtl.layout import Layout
 from cgra.rtl.project import write_project
 from cgra.rtl.testbench import Testbench
-from cgra.sim.agreement import copy_of
+from cgra.sim.launch import copy_of
 from cgra.sim.numpy_engine import NumpyEngine
 
 

@@ -1,14 +1,13 @@
 """Holds the native engine to the numpy engine, on every cell in every cycle."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from cgra.dfg.types import as_floats, is_float
 from cgra.errors import CheckError
 from cgra.sim.cycle import EVERY_CYCLE, Cycle
-from cgra.sim.launch import Launch, Outcome
+from cgra.sim.launch import Launch, Outcome, copy_of
 from cgra.sim.native_engine import NativeEngine
 from cgra.sim.numpy_engine import NumpyEngine
 
@@ -42,10 +41,6 @@ def check_agreement(
             for engine in (definition, native):
                 _check_end(outcome, memory, engine.run([plain := copy_of(launch)])[0], plain)
     return compared
-
-
-def copy_of(launch: Launch) -> Launch:
-    return replace(launch, segments=tuple(replace(s, data=s.data.copy()) for s in launch.segments))
 
 
 def _equal_cycles(engine: NumpyEngine, wanted: list[Cycle], seen: list[Cycle]) -> int:
