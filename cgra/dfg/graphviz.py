@@ -1,10 +1,10 @@
 """DOT as Graphviz reads and draws it: names and attributes, with no meaning given to them."""
 
-import ctypes
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from ctypes import CDLL, CFUNCTYPE, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from cgra.limits import MAX_DRAWN_NODES, MAX_GRAPH_EDGES, MAX_GRAPH_NODES
 
 Attributes = Mapping[str, str]
 
-_Handler = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p)
+_Handler = CFUNCTYPE(c_int, c_char_p)
 # Graphviz keeps its message handler and its layout in globals.
 _LOCK = threading.Lock()
 # Graphviz forgets a name that starts with %, as LLVM's do, so this goes before it while parsing.
@@ -127,22 +127,34 @@ def _syntax_error(message: str, file: str) -> InputError:
     problem, line, place = found.groups()
     if problem == "memory exhausted":
         return InputError(f"{file}:{line}: this statement is too long for Graphviz", "split it")
-    return InputError(f"{file}:{line}: this is not valid DOT: {problem} {place}".strip())
+    said = f"{file}:{line}: this is not valid DOT: {problem} {place}".strip()
+    if place.startswith("near"):
+        return InputError(said)
+    # Graphviz takes a token that overflows its buffer for the end of the file.
+    return InputError(
+        said, "close every brace and quote, and keep each name, string and comment under 16 KiB"
+    )
 
 
 def _has_graph(text: str) -> bool:
     """pygraphviz leaves a file open each time it finds no graph, and crashes when none is left."""
-    graph = _function("agmemread", ctypes.c_char_p, ctypes.c_void_p)(text.encode())
+    # agmemread would be shorter, but it accepts long tokens that pygraphviz's agread refuses.
+    content = text.encode()
+    stream = _function("fmemopen", c_void_p, c_char_p, c_size_t, c_char_p)(
+        content, len(content), b"r"
+    )
+    graph = _function("agread", c_void_p, c_void_p, c_void_p)(stream, None)
+    _function("fclose", c_int, c_void_p)(stream)
     if graph:
-        _function("agclose", ctypes.c_void_p, ctypes.c_int)(graph)
+        _function("agclose", c_int, c_void_p)(graph)
     return bool(graph)
 
 
-def _function(name: str, argument: Any, result: Any) -> Any:
-    """One of Graphviz's own, for which pygraphviz has no call."""
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    """One of Graphviz's own or of its C library's, for which pygraphviz has no call."""
     from pygraphviz import _graphviz
 
-    return ctypes.CFUNCTYPE(result, argument)((name, ctypes.CDLL(_graphviz.__file__)))
+    return CFUNCTYPE(result, *arguments)((name, CDLL(_graphviz.__file__)))
 
 
 @contextmanager

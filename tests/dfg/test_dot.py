@@ -228,7 +228,19 @@ def test_address_generators():
         generators_json(from_dot(SUM))
 
 
-@pytest.mark.parametrize("text", ["", "digraph { a -> }", "graph { a }", "digraph { a }"])
+@pytest.mark.parametrize("token", ["LONG", '"LONG"', "/*LONG*/", "//LONG\n", "a [label=<LONG>]"])
+def test_a_token_too_long_for_graphviz_is_named(token):
+    text = f"digraph {{ node [opcode=add]\n a -> b {token} }}"
+    assert from_dot(text.replace("LONG", "x" * 16_000)).nodes
+    with pytest.raises(InputError, match=r"g.dot:2: this is not valid DOT.*\n.*under 16 KiB"):
+        from_dot(text.replace("LONG", "x" * 17_000), "g.dot")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "digraph { a -> }", "graph { a }", "digraph { a }", f"digraph {{ {'x' * 17_000} }}"],
+    ids=lambda text: text[:20],
+)
 def test_a_refused_file_leaves_no_file_open(text):
     before = psutil.Process().num_fds()
     for _ in range(20):
