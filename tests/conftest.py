@@ -1,4 +1,5 @@
 import json
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,12 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CGRA_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A script's background job ignores Ctrl-C, and so would each process that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass
