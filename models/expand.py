@@ -40,7 +40,7 @@ def expand(model: Model) -> Fabric:
 def _ports(model: Model, units: tuple[Unit, ...]) -> tuple[tuple[int, ...], ...]:
     sharing = defaultdict(list)
     for index, unit in enumerate(units):
-        if "load" in unit.ops or "store" in unit.ops:
+        if unit.has_memory:
             groups = {"pe": index, "row": unit.pe[0], "col": unit.pe[1], "array": 0}
             sharing[groups[model.memory.port_per]].append(index)
     return tuple(tuple(group) for group in sharing.values())

@@ -97,9 +97,9 @@ def _one_polarity(
     for negation, test in opposites.items():
         if negation not in nodes or test not in nodes:
             continue
-        choices = [(negation, test), (test, negation)][
-            : 1 if nodes[negation].opcode.name == "xor" else 2
-        ]
+        choices = [(negation, test)]
+        if nodes[negation].opcode.name != "xor":
+            choices.append((test, negation))
         for dropped, other in choices:
             flipped = [_flip(nodes[user], dropped, other) for user in users[dropped]]
             # The exit keeps its plain `or`, in which the trip count is looked for.

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from math import prod
 from operator import attrgetter
 
@@ -120,11 +121,15 @@ class Signatures:
         written = next(filter(None, (t.extents(name, line, parameter.name) for t in texts)), ())
         if not written:
             return parameter
-        enums = map(self._c.constants, self._debug.all("DICompositeType"))
         hidden = {unquote(value.text[1:]) for value in function.parameters}
-        constants = {key: value for enum in enums for key, value in enum if key not in hidden}
+        constants = {key: value for key, value in self._enum_constants.items() if key not in hidden}
         first = parameter.shape[0] or evaluate_extent(written[0], constants) or None
         return replace(parameter, shape=(first, *parameter.shape[1:]), extents=written)
+
+    @cached_property
+    def _enum_constants(self) -> dict[str, int]:
+        types = self._debug.all("DICompositeType")
+        return {key: value for type in types for key, value in self._c.constants(type)}
 
     def _scalar(self, ir_type: str, declared: Record, attributes: Sequence[str]) -> Element:
         element, plain = self._c.array(declared).element, self._from_ir(ir_type)[0]

@@ -117,9 +117,8 @@ class _Narrower:
         if name != "shl":
             # The zeros that `lshr` shifts into a negative number must not reach the low bits.
             may_be_negative = name == "ashr" or (count or 64) <= bits(type) - self._width
-            if (count or 0) >= self._width and self._ranges.checks(
-                [value], self._width, False
-            ) == []:
+            shifts_a_word_out = (count or 0) >= self._width
+            if shifts_a_word_out and self._ranges.checks([value], self._width, False) == []:
                 may_be_negative = False
             signed = self._fit(node.place, [value], [True, False] if may_be_negative else [False])
             name = "ashr" if signed else "lshr"

@@ -76,10 +76,9 @@ class Ranges:
 
     def _differences(self) -> Iterator[tuple[str, Range]]:
         """Where addresses are translated, only those of one object are subtracted."""
-        most = (1 << self._address_bits - 1) - 1
+        most, sub = (1 << self._address_bits - 1) - 1, opcode("sub", "i64")
         for node in self._dfg.nodes:
-            types = {type_of(self._dfg, use) for use in node.operands}
-            if node.opcode == opcode("sub", "i64") and types == {PTR}:
+            if node.opcode == sub and all(type_of(self._dfg, use) == PTR for use in node.operands):
                 yield node.name, (-most, most)
 
     def _sum(self, operand: Operand, bounds: Range) -> list[Scalar]:

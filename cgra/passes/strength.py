@@ -18,11 +18,11 @@ class ReduceStrength(Regional):
         return [node.name for node in dfg.nodes if _without_divider(node, context)]
 
     def run(self, dfg: Dfg, context: Context) -> Dfg:
-        if not any(map(self.covers, self.regions(dfg, context))):
+        covered = (node for node in dfg.nodes if self.covers(node.name))
+        bodies = {node.name: _without_divider(node, context) for node in covered}
+        if not any(bodies.values()):
             return dfg
-        return expand_nodes(
-            dfg, lambda node: _without_divider(node, context) if self.covers(node.name) else None
-        )
+        return expand_nodes(dfg, lambda node: bodies.get(node.name))
 
 
 def _without_divider(node: Node, context: Context) -> Body | None:
