@@ -34,6 +34,7 @@ def dfg(
     model: o.Model = None,
     function: o.Function = None,
     settings: o.Set = None,
+    optimise: o.Optimise = None,
     unroll: o.Unroll = None,
     passes: o.Passes = None,
     as_json: Annotated[
@@ -65,7 +66,7 @@ def dfg(
             raise InputError(
                 f"--json prints, and {'-o' if output else '--out'} writes", "drop one of the two"
             )
-        job = load_job(input, o.overrides(settings, **named))
+        job = load_job(input, o.overrides(settings, **named, optimise=optimise))
         result = graphs_of(job, RunOptions(Cache.default(not no_cache)), stage)
         warn(result)
         if print_passes:

@@ -25,6 +25,16 @@ Set = Annotated[
     list[str] | None, _option("--set", "KEY=VALUE", "Any key of the run config: model.rows=8.")
 ]
 Engine = Annotated[str | None, _option("--engine", "auto|numpy|native", "The simulator's engine.")]
+Optimise = Annotated[
+    int | None,
+    typer.Option(
+        "--optimise",
+        "-O",
+        metavar="1|2|3",
+        help="Loops as written, a short search (the default), or one until the time limit.",
+        show_default=False,
+    ),
+]
 Unroll = Annotated[str | None, _option("--unroll", "N|auto", "The unroll factor.")]
 Passes = Annotated[str | None, _option("--passes", "TEXT", "A pipeline (`cgra passes`), or auto.")]
 Ii = Annotated[int | None, _option("--ii", "N", "Map at exactly this II.")]

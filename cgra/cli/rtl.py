@@ -24,6 +24,7 @@ def rtl(
     function: o.Function = None,
     settings: o.Set = None,
     engine: o.Engine = None,
+    optimise: o.Optimise = None,
     unroll: o.Unroll = None,
     passes: o.Passes = None,
     ii: o.Ii = None,
@@ -57,7 +58,7 @@ def rtl(
         tell("note", f"{command('make', '-C', out)} simulates {work}")
 
     with out_folders(out, [config], settings) as (folder,):
-        overrides = o.overrides(settings, **named, engine=engine, ii=ii)
+        overrides = o.overrides(settings, **named, optimise=optimise, engine=engine, ii=ii)
         Batch([config], as_json, [folder]).run(work, write)
 
 

@@ -28,6 +28,7 @@ def run(
     function: o.Function = None,
     settings: o.Set = None,
     engine: o.Engine = None,
+    optimise: o.Optimise = None,
     unroll: o.Unroll = None,
     passes: o.Passes = None,
     ii: o.Ii = None,
@@ -55,7 +56,8 @@ def run(
     from cgra.flow.running import run_job, runnable
     from cgra.flow.store.cache import Cache
 
-    named = {"model": model, "function": function, "unroll": unroll, "passes": passes}
+    named: dict[str, str | int | None] = {"model": model, "function": function}
+    named |= {"optimise": optimise, "unroll": unroll, "passes": passes}
     named |= {"objective": objective, "offload": offload}
     cache = Cache.default(not no_cache)
 
@@ -89,6 +91,7 @@ def map(
     model: o.Model = None,
     function: o.Function = None,
     settings: o.Set = None,
+    optimise: o.Optimise = None,
     unroll: o.Unroll = None,
     passes: o.Passes = None,
     ii: o.Ii = None,
@@ -125,7 +128,7 @@ def map(
         o.require_apart(inputs, output, record)
         if output:
             _require_one(inputs, "-o")
-        overrides = o.overrides(settings, **named, ii=ii)
+        overrides = o.overrides(settings, **named, optimise=optimise, ii=ii)
         with _recording(record) as log:
             Batch(inputs, as_json, folders, verbose).run(work, write)
 

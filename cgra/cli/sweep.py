@@ -43,6 +43,7 @@ def sweep(
     function: options.Function = None,
     settings: options.Set = None,
     engine: options.Engine = None,
+    optimise: options.Optimise = None,
     unroll: options.Unroll = None,
     passes: options.Passes = None,
     objective: options.Objective = None,
@@ -57,9 +58,9 @@ def sweep(
     from cgra.sweep.store import sweep_folder
 
     named = {"model": model, "function": function, "engine": engine}
-    named |= {"unroll": unroll, "passes": passes}
+    named |= {"unroll": unroll, "passes": passes, "objective": objective, "offload": offload}
     try:
-        fixed = options.overrides(settings, **named, objective=objective, offload=offload)
+        fixed = options.overrides(settings, **named, optimise=optimise)
         tables = options.table_files(table, [file])
     except CgraError:
         # The earlier tables must not pass for those of this command either.

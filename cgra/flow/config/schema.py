@@ -20,6 +20,8 @@ Seed = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 Index = Annotated[StrictInt, Field(ge=0)]
 Word = StrictInt | StrictFloat | str
 
+DEFAULT_LEVEL = 1
+
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
@@ -105,6 +107,8 @@ class RunConfig(Section):
     globals: dict[str, Argument] = {}
     """Values for global arrays and scalars."""
     mapper: MapperSettings = MapperSettings()
+    optimise: Annotated[StrictInt, Field(ge=1, le=3)] | None = None
+    """1 maps loops as written, 2 searches for a few seconds, and 3 until the time limit."""
     passes: Annotated[
         str | None, BeforeValidator(_pipeline, json_schema_input_type=str | list[str] | None)
     ] = None
@@ -130,6 +134,24 @@ class RunConfig(Section):
     """The number of the first set of inputs."""
     cpu_time_limit: Seconds = 10.0
     """The CPU seconds after which the kernel itself counts as endless."""
+
+    @property
+    def keys_against_search(self) -> tuple[str, ...]:
+        """The keys that turn the search off. Beside `optimise` they only constrain it."""
+        if self.optimise is not None:
+            return ()
+        given = {
+            "passes": self.passes is not None,
+            "unroll": self.unroll is not None,
+            "mapper.ii": self.mapper.ii is not None,
+            "mapper.pins": bool(self.mapper.pins),
+            "mapper.use": self.mapper.use is not None,
+        }
+        return tuple(key for key, is_given in given.items() if is_given)
+
+    @property
+    def optimisation_level(self) -> int:
+        return self.optimise or (1 if self.keys_against_search else DEFAULT_LEVEL)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
