@@ -11,7 +11,7 @@ from cgra.dfg.types import Type, Words, is_float
 if TYPE_CHECKING:
     from cgra.dfg.ops.llvm_text import Emitter
 
-OpClass = Literal["int", "mul", "div", "float", "memory"]
+OpClass = Literal["int", "mul", "wide_mul", "div", "float", "memory", "packed", "packed_mul"]
 EnergyClass = Literal["int", "mul", "div", "float_add", "float_mul", "float_other"]
 NumpyFunction = Callable[..., Words]
 # The least and the greatest value, read as signed.
@@ -48,7 +48,8 @@ class Body:
 class Opcode:
     """An op at given types, such as `add` on `i32`.
 
-    `on` is the type that is compared, converted or stored; most ops have `on == type`.
+    `on` is the type that is compared, converted or stored; most ops have `on == type`. For a
+    packed op it is the type of a lane, and `type` is that of the word.
     One with a `body` has a name that is not in the table, so the name alone tells the op.
     """
 
@@ -90,7 +91,7 @@ class Op:
     _: KW_ONLY
 
     conditions: tuple[str, ...] = ()
-    """The predicates of a compare."""
+    """The predicates of a compare, or the variants of a packed op."""
     effect: Literal["none", "divides", "reads", "writes"] = "none"
     """What it does besides giving a result. One that divides faults if its second operand is 0."""
     types: Callable[[Opcode], bool] | None = None
@@ -137,6 +138,11 @@ class Op:
     @property
     def arity(self) -> int:
         return self.signature.index(">")
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether it works on the lanes of a word, side by side."""
+        return self.op_class in ("packed", "packed_mul")
 
     @property
     def tests(self) -> int:
