@@ -45,6 +45,8 @@ def _unit(fabric: Fabric, prices: Area, unit: Unit) -> float:
     costs = {
         "int": prices.int * scale,
         "mul": prices.mul * scale**2,
+        # The upper half has as many partial products as the lower, and needs the lower's carries.
+        "wide_mul": prices.mul * scale**2 * (1 if "mul" in classes else 2),
         "div": prices.div * scale**2,
         "float": prices.float * scale**2,
         "memory": prices.memory * scale + generator,

@@ -117,6 +117,13 @@ _MUL = f"""{_MAGNITUDES}\
 wire [2*W-1:0] product = {{{{W{{1'b0}}}}, a_size}} * {{{{W{{1'b0}}}}, b_size}};
 """
 
+_WIDE_MUL = """\
+wire [2*W-1:0] long_a = is_signed ? {{W{a_negative}}, sa} : {{W{1'b0}}, ua};
+wire [2*W-1:0] long_b = is_signed ? {{W{b_negative}}, sb} : {{W{1'b0}}, ub};
+wire [2*W-1:0] product = long_a * long_b;
+wire [2*W-1:0] upper = product >> operand_bits;
+"""
+
 _DIV = f"""{_MAGNITUDES}
 // Restoring division, which gives the quotient and the remainder from one array.
 function [W-1:0] divide(input [W-1:0] x, input [W-1:0] by, input remainder);
@@ -144,6 +151,7 @@ endfunction
 FLAGS: dict[str, dict[str, tuple[str, ...]]] = {
     "int": {"is_left": ("fshl",)},
     "mul": {"is_signed": ("smul_overflow",)},
+    "wide_mul": {"is_signed": ("smul_high", "smul_wide")},
     "div": {"is_signed": ("sdiv", "srem"), "is_remainder": ("urem", "srem")},
 }
 
@@ -225,6 +233,15 @@ DATAPATHS = {
             "mul": "product[W-1:0]",
             "umul_overflow": "flag(product > {{W{1'b0}}, from})",
             "smul_overflow": "flag(product > {{W{1'b0}}, negative ? top : from >> 1})",
+        },
+    ),
+    "wide_mul": DatapathText(
+        "An integer multiplier that keeps the whole product",
+        _WIDE_MUL,
+        ("upper",),
+        {
+            **dict.fromkeys(("smul_high", "umul_high"), "upper[W-1:0]"),
+            **dict.fromkeys(("smul_wide", "umul_wide"), "product[W-1:0]"),
         },
     ),
     "div": DatapathText(

@@ -24,6 +24,7 @@ from cgra.errors import InputError
 _COLOURS = {
     "int": "#e8eef7",
     "mul": "#fde7c7",
+    "wide_mul": "#fde7c7",
     "div": "#f9d2cf",
     "float": "#e6dcf2",
     "memory": "#d5edd5",

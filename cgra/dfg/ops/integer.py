@@ -255,6 +255,41 @@ def _overflow(name: str, op_class: OpClass = "int", **traits: Any) -> Op:
     return Op(f"{name}_overflow", op_class, "SS>b", _exact(overflows, signed), emit, **traits)
 
 
+def _high_product(name: str, **traits: Any) -> Op:
+    """The upper half of a product of twice the type's width."""
+    signed = name[0] == "s"
+
+    def emit(out: Emitter, code: Opcode, args: list[str]) -> str:
+        width = bits(code.type)
+        a, b = (out.resize(arg, width, 2 * width, signed) for arg in args)
+        product = out.value(f"mul i{2 * width} {a}, {b}")
+        return out.resize(out.value(f"lshr i{2 * width} {product}, {width}"), 2 * width, width)
+
+    meaning = _exact(lambda width, a, b: a * b >> width, signed)
+    return Op(name, "wide_mul", "TT>T", meaning, emit, **_PRODUCT, **traits)
+
+
+def _widening_product(name: str) -> Op:
+    """A product whose operands are first extended to the type of its result."""
+    signed = name[0] == "s"
+
+    def emit(out: Emitter, code: Opcode, args: list[str]) -> str:
+        a, b = (out.resize(arg, bits(code.on), bits(code.type), signed) for arg in args)
+        return out.value(f"mul {llvm_type(code.type)} {a}, {b}")
+
+    return Op(
+        name,
+        "wide_mul",
+        "SS>T",
+        _numeric(np.multiply, signed),
+        emit,
+        types=_resize("sext", intervals.any_operand).types,
+        **_PRODUCT,
+    )
+
+
+_PRODUCT: dict[str, Any] = {"commutative": True, "keeps_zero": True, "energy_class": "mul"}
+
 INT_OPS = (
     _plain(
         "add",
@@ -406,4 +441,8 @@ INT_OPS = (
     _overflow("usub", narrowing=IfFitting("usub_overflow", "usub_overflow")),
     _overflow("smul", "mul", commutative=True),
     _overflow("umul", "mul", commutative=True),
+    _high_product("smul_high", interval=intervals.signed_high_product),
+    _high_product("umul_high", interval=intervals.unsigned_high_product),
+    _widening_product("smul_wide"),
+    _widening_product("umul_wide"),
 )

@@ -96,6 +96,14 @@ def logical_shift_right(code: Opcode, value: Range, count: Range) -> Range:
     return 0, largest >> count[0]
 
 
+def signed_high_product(code: Opcode, a: Range, b: Range) -> Range:
+    return at_corners(lambda x, y: x * y >> bits(code.type))(code, a, b)
+
+
+def unsigned_high_product(code: Opcode, a: Range, b: Range) -> Range:
+    return signed_high_product(code, zero_extension(code, a), zero_extension(code, b))
+
+
 def signed_quotient(code: Opcode, a: Range, b: Range) -> Range:
     if b[0] < 0:
         return whole(code.type)

@@ -30,6 +30,7 @@ _KINDS = {
 _KIND_OF_CLASS = {
     "int": "integer",
     "mul": "multiply, divide",
+    "wide_mul": "multiply, divide",
     "div": "multiply, divide",
     "float": "floating point",
     "memory": "memory",
