@@ -8,6 +8,7 @@ from cgra.dfg.ops import table as ops
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import Scalar, emit_scalar, emit_word
 from cgra.dfg.types import PTR, VOID, bits, size
+from cgra.dfg.upper_words import emit_joined, words_of_result
 from cgra.dfg.verify import type_of
 from cgra.errors import InputError
 
@@ -55,8 +56,8 @@ class _Loop:
         self._shift()
         out.do("br label %loop")
         out.label("done")
-        for position, live_out in enumerate(dfg.results):
-            out.do(f"store i64 {self._result(live_out)}, ptr {out.word_at('%outs', position)}")
+        for position in range(len(dfg.results)):
+            out.do(f"store i64 {self._result(position)}, ptr {out.word_at('%outs', position)}")
         out.do("ret void")
         return out
 
@@ -164,7 +165,13 @@ class _Loop:
             word = out.value(f"add i64 {word}, {moved}")
         return out.to_word(out.from_word(word, source.type), source.type)
 
-    def _result(self, live_out: LiveOut) -> str:
+    def _result(self, position: int) -> str:
+        outs = self._dfg.live_outs
+        words = words_of_result((each.name for each in outs), position)
+        extended = [(self._extended(outs[at]), lowest_bit) for at, lowest_bit in words]
+        return emit_joined(self._out, extended, bits(outs[position].type))
+
+    def _extended(self, live_out: LiveOut) -> str:
         out = self._out
         word = self._read(live_out.value)
         tapped = bits(type_of(self._dfg, live_out.value))

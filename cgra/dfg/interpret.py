@@ -13,6 +13,7 @@ from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.table import effect, evaluate
 from cgra.dfg.scalars import scalar_value
 from cgra.dfg.types import mask, signed_value, size
+from cgra.dfg.upper_words import words_of_result
 from cgra.dfg.verify import type_of
 
 
@@ -93,9 +94,8 @@ class _Machine:
                 self.values[node.name].append(result)
             is_last = self._counts and iteration + 1 == prod(self._counts)
             if is_last or (dfg.exit is not None and self.values[dfg.exit][-1]):
-                return Interpretation(
-                    iteration + 1, tuple(self._result(o, iteration) for o in dfg.results)
-                )
+                results = (self._result(at, iteration) for at in range(len(dfg.results)))
+                return Interpretation(iteration + 1, tuple(results))
         return Interpretation(max_iterations, fault=GraphFault("limit", dfg.name))
 
     def _execute(self, node: Node, iteration: int) -> int | str:
@@ -139,7 +139,14 @@ class _Machine:
             total += index * self._scalar(source.steps[level])
         return total & mask(source.type)
 
-    def _result(self, out: LiveOut, iteration: int) -> int:
+    def _result(self, position: int, iteration: int) -> int:
+        outs = self._dfg.live_outs
+        joined = 0
+        for at, lowest_bit in words_of_result((out.name for out in outs), position):
+            joined |= self._extended(outs[at], iteration) << lowest_bit
+        return joined & mask(outs[position].type)
+
+    def _extended(self, out: LiveOut, iteration: int) -> int:
         word = self._read(out.value, iteration)
         number = signed_value(word, type_of(self._dfg, out.value)) if out.signed else word
         return number & mask(out.type)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from cgra.dfg.edit.editor import Additions, map_inputs
-from cgra.dfg.graph import Dfg, LiveOut, Node, Operand
+from cgra.dfg.graph import COPY_RAN, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar
@@ -20,7 +20,7 @@ def tap_live_outs(dfg: Dfg) -> Dfg:
     def tapped(out: LiveOut) -> LiveOut:
         # A tapped op waits for the exit of the iteration before, which must not hold up a test
         # that lies on the way to the next exit.
-        is_on_way_to_exit = out not in dfg.results
+        is_on_way_to_exit = out.name.startswith(COPY_RAN)
         if isinstance(out.value.source, str) and not out.value.distance and not is_on_way_to_exit:
             return out
         return replace(out, value=new.op(opcode("mov", type_of(dfg, out.value)), out.value))

@@ -7,7 +7,7 @@ loops, so the figure of a run, which comes from real code, is often lower.
 from collections.abc import Iterable
 from itertools import combinations
 
-from cgra.dfg.graph import MemoryObject
+from cgra.dfg.graph import COPY_RAN, MemoryObject
 from cgra.dfg.manifest import Manifest
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.scalars import Derived, Scalar
@@ -20,8 +20,9 @@ def launch_cycles(manifest: Manifest, host: Host) -> int:
     cycles = host.cycles
     computing = sum(_op_cycles(each, host) for each in _derived((*written, *tests)))
     checking = (len(tests) + len(pairs_to_check(manifest))) * cycles.branch
+    read = sum(not out.name.startswith(COPY_RAN) for out in manifest.live_outs)
     # One more store starts the array.
-    exchanging = (len(written) + 1) * cycles.store + len(manifest.results) * cycles.load
+    exchanging = (len(written) + 1) * cycles.store + read * cycles.load
     return computing + checking + exchanging
 
 

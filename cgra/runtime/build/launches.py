@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from cgra.dfg.manifest import Manifest
+from cgra.dfg.graph import COPY_RAN
+from cgra.dfg.manifest import Manifest, ManifestLiveOut
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import Scalar, emit_word
 from cgra.dfg.types import PTR, bits
+from cgra.dfg.upper_words import emit_joined, words_of_result
 from cgra.runtime.request import Mapped, StandIn
 
 _DECLARATIONS = (
@@ -84,7 +86,8 @@ class _Launcher:
         out = self._out
         manifest = self._manifest
         trips = self._word(manifest.source_trips) if manifest.source_trips else "0"
-        flags = range(first + len(manifest.results), first + len(manifest.live_outs))
+        outs = enumerate(manifest.live_outs, first)
+        flags = [position for position, each in outs if each.name.startswith(COPY_RAN)]
         if not flags:
             out.do(f"call void @cgra_count(i64 {self._index}, i64 {trips})")
             return
@@ -97,14 +100,21 @@ class _Launcher:
 
     def _live_outs(self, first: int) -> None:
         out = self._out
+        outs = self._manifest.live_outs
         for position, result in enumerate(self._manifest.results):
-            tapped = bits(result.tapped)
-            wanted = bits(result.type)
-            value = out.resize(self._load(first + position), 64, tapped)
-            word = out.resize(out.resize(value, tapped, wanted, result.signed), wanted, 64)
+            words = words_of_result((each.name for each in outs), position)
+            extended = [(self._extended(outs[at], first + at), lowest) for at, lowest in words]
+            word = emit_joined(out, extended, bits(result.type))
             if result.type == PTR and not self._manifest.host_addresses:
                 word = out.value(f"call i64 @cgra_host_address(i64 {word})")
             out.do(f"store i64 {word}, ptr {out.word_at('%outs', position)}")
+
+    def _extended(self, live_out: ManifestLiveOut, position: int) -> str:
+        out = self._out
+        tapped = bits(live_out.tapped)
+        wanted = bits(live_out.type)
+        value = out.resize(self._load(position), 64, tapped)
+        return out.resize(out.resize(value, tapped, wanted, live_out.signed), wanted, 64)
 
     def _word(self, scalar: Scalar) -> str:
         return emit_word(self._out, scalar, self._known)

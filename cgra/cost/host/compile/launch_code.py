@@ -19,6 +19,7 @@ from cgra.dfg.graph import MemoryObject
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import LiveIn, Scalar, emit_scalar, emit_word
 from cgra.dfg.types import PTR, bits
+from cgra.dfg.upper_words import words_of_result
 from cgra.frontend.lift.live_ins import HostValue
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Module
@@ -80,6 +81,7 @@ class _Launch:
         out.do(f'call void asm sideeffect "cgra.launch {self._number}", "~{{memory}}"()')
         for at, live_out in enumerate(manifest.results):
             word = self._read(at, self._width if live_out.type == PTR else bits(live_out.type))
+            word = self._with_inner_words(at, word)
             out.do(f"store i64 {word}, ptr {out.word_at('%outs', at)}")
         out.do("ret void")
         out.label("failed")
@@ -144,6 +146,22 @@ class _Launch:
         for kind, part in zip(kinds, self._parts(word, self._width * len(kinds)), strict=True):
             assembly = f'"cgra.give.{kind} {at}, $0", "rn"'
             self._out.do(f"call void asm sideeffect {assembly}({self._register} {part})")
+
+    def _with_inner_words(self, at: int, word: str) -> str:
+        """An array that is narrower than the host gives a register's worth in several reads.
+
+        The emulator has the whole result from the first, so the others add only their cost.
+        """
+        out = self._out
+        for _, lowest_bit in words_of_result((each.name for each in self._manifest.live_outs), at):
+            if inner := lowest_bit % self._width:
+                low = lowest_bit - inner
+                assembly = f'"cgra.read $0, {at}, {low}", "=r"'
+                part = out.value(f"call {self._register} asm sideeffect {assembly}()")
+                kept = out.value(f"and {self._register} {part}, {-(1 << inner)}")
+                moved = out.value(f"shl i64 {out.resize(kept, self._width, 64)}, {low}")
+                word = out.value(f"or i64 {word}, {moved}")
+        return word
 
     def _read(self, at: int, size: int) -> str:
         out = self._out
