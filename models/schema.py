@@ -20,7 +20,7 @@ from cgra.models.hosts.schema import HostKey
 from cgra.models.pattern import parse_pattern
 from cgra.sections import AnyCase, Section
 
-CLASSES = ("int", "mul", "div", "float", "memory")
+CLASSES = ("int", "mul", "wide_mul", "div", "float", "memory")
 
 Count = Annotated[StrictInt, Field(ge=0)]
 Positive = Annotated[StrictInt, Field(ge=1)]

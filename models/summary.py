@@ -9,7 +9,15 @@ from cgra.models.fabric import MAX_OPERANDS, Fabric, Pe, Timing
 from cgra.models.schema import Model, RegisterFile
 from cgra.wording import counted
 
-_LETTERS = {"int": "I", "mul": "X", "div": "D", "float": "F", "memory": "M", "custom": "C"}
+_LETTERS = {
+    "int": "I",
+    "mul": "X",
+    "wide_mul": "W",
+    "div": "D",
+    "float": "F",
+    "memory": "M",
+    "custom": "C",
+}
 _ACROSS = {(True, True): "───", (True, False): "──▶", (False, True): "◀──", (False, False): "   "}
 _DOWN = {(True, True): "│", (True, False): "▼", (False, True): "▲", (False, False): " "}
 

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from cgra.dfg.ops.opcode import Opcode
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
+from cgra.dfg.upper_words import UPPER_WORD
 
 # An unrolled loop that ends on a test has a one-bit live-out of this name and a number for each
 # copy but the first. They tell which copies ran in the last iteration, and only serve to count.
@@ -174,7 +175,9 @@ class Dfg:
     @property
     def results(self) -> tuple[LiveOut, ...]:
         """The live-outs that the host program takes. They come before any others."""
-        return tuple(out for out in self.live_outs if not out.name.startswith(COPY_RAN))
+        return tuple(
+            out for out in self.live_outs if not out.name.startswith((COPY_RAN, UPPER_WORD))
+        )
 
     def uses(self) -> Iterator[Operand]:
         """Every input of a node, and every live-out's value."""
