@@ -18,6 +18,7 @@ from cgra.nest.transform.fuse_loops import FuseLoops
 from cgra.nest.transform.interchange import Interchange
 from cgra.nest.transform.skew import Skew
 from cgra.nest.transform.step import ALWAYS_SHOWN, Transformation
+from cgra.nest.transform.tile import Tile
 from cgra.nest.transform.unroll_and_jam import UnrollAndJam
 from cgra.nest.transform.unroll_fully import UnrollFully
 from cgra.passes.context import Pass, PassContext
@@ -66,6 +67,7 @@ TRANSFORMATIONS: dict[str, type[Transformation]] = {
     "distribute": Distribute,
     "fuse-loops": FuseLoops,
     "skew": Skew,
+    "tile": Tile,
 }
 _BUNDLED = BUILT_IN | TRANSFORMATIONS
 
