@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TypeVar, get_args
 
 Record = TypeVar("Record", bound=Structure)
 
-FaultKind = Literal["outside", "read-only", "divide", "cycle-limit"]
+FaultKind = Literal["outside", "read-only", "divide", "cycle-limit", "unaligned"]
 # By their numbers in `LaunchRecord.fault`.
 FAULTS: tuple[FaultKind | None, ...] = (None, *get_args(FaultKind))
 

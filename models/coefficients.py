@@ -41,6 +41,8 @@ class Area(BaseModel):
     mul: Amount = 12000.0
     div: Amount = 15100.0
     float: Amount = 20000.0
+    packed: Amount = 8400.0
+    packed_mul: Amount = 14000.0
     custom: Amount = 3000.0
     memory: Amount = 470.0
     generator_level: Amount = 1400.0

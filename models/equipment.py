@@ -7,7 +7,15 @@ from cgra.dfg.ops.table import OPS
 from cgra.models.fabric import Pe, Timing
 from cgra.models.grid import pes_at, working_pes
 from cgra.models.pattern import parse_pattern
-from cgra.models.schema import Inside, Model, OpEntry, OpTiming, PeKind, RegisterFile
+from cgra.models.schema import (
+    PACKED_CLASSES,
+    Inside,
+    Model,
+    OpEntry,
+    OpTiming,
+    PeKind,
+    RegisterFile,
+)
 
 
 @dataclass(frozen=True)
@@ -43,9 +51,9 @@ def _equip(
     kinds = [model.kinds[name] for name in names]
     ops = {}
     for name in (*OPS, *model.custom_ops):
-        if not _fits_operands(model, name):
+        if not _fits_operands(model, name) or _lacks_lanes(model, name):
             continue
-        keys = (OPS[name].op_class, name) if name in OPS else (name,)
+        keys = _keys(name)
         stated = [key for key in keys if key in entries]
         placing = [key for key in stated if entries[key].at is not None]
         present = placing[-1] in here if placing else bool(stated)
@@ -60,6 +68,18 @@ def _equip(
         holds = holds if kind.output_holds is None else kind.output_holds
         file = kind.register_file or file
     return Equipment(ops, registers, file, holds, inside)
+
+
+def _keys(name: str) -> tuple[str, ...]:
+    """The names under which a model may speak of an op, the narrowest last."""
+    if name not in OPS:
+        return (name,)
+    op_class = OPS[name].op_class
+    return (PACKED_CLASSES[op_class], op_class, name) if OPS[name].is_packed else (op_class, name)
+
+
+def _lacks_lanes(model: Model, name: str) -> bool:
+    return name in OPS and OPS[name].is_packed and not model.lanes
 
 
 def _fits_operands(model: Model, name: str) -> bool:

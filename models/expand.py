@@ -26,7 +26,9 @@ def expand(model: Model) -> Fabric:
         contexts=model.contexts,
         units=units,
         signals=array.signals(),
-        memory=Memory(_ports(model, units), memory.size, memory.banks, memory.bank_bytes),
+        memory=Memory(
+            _ports(model, units), memory.size, memory.banks, memory.bank_bytes, memory.unaligned
+        ),
         costs=Costs(**model.costs.model_dump()),
         max_hops=array.max_hops,
         immediates=model.immediates,
@@ -39,6 +41,7 @@ def expand(model: Model) -> Fabric:
         compounds={name: op.pattern for name, op in model.custom_ops.items() if op and op.pattern},
         operands=model.operands,
         resident_contexts=model.contexts if holds_several_loops else 0,
+        lanes=tuple(sorted({lane for lane in model.lanes if 2 * lane <= model.width})),
     )
     insides = {pe: site.has.inside for pe, site in array.sites.items() if site.has.inside}
     if insides:

@@ -104,13 +104,19 @@ class Memory:
     Address a is in word `a // bank_bytes`, and word w in bank `w % banks`. An access needs every
     word that its bytes touch, a bank serves one word per cycle, and the whole array stalls until
     all are served. No `banks` means no conflicts, no `size` no limit. A load reads at issue, and
-    a store is visible one cycle after issue.
+    a store is visible one cycle after issue. Without `unaligned`, an access faults unless its
+    address is a multiple of its `alignment`.
     """
 
     ports: tuple[tuple[int, ...], ...]
     size: int | None = None
     banks: int | None = None
     bank_bytes: int = 4
+    unaligned: bool = True
+
+    def alignment(self, size: int) -> int:
+        """For an access of so many bytes: the largest power of two that divides them."""
+        return 1 if self.unaligned else size & -size
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,8 @@ class Fabric:
     `compounds` maps an op's name to its pattern, such as `add(mul(a, b), c)`. A unit takes
     `operands` data inputs and a predicate. `exclusions` has, for each resource that signals
     claim, its rule in words. Several loops can stay loaded in `resident_contexts`, which is all
-    the contexts, or 0 where the array holds one loop at a time.
+    the contexts, or 0 where the array holds one loop at a time. `lanes` are the bits of the
+    lanes that its packed ops work on.
     """
 
     name: str
@@ -160,6 +167,7 @@ class Fabric:
     operands: int = MAX_OPERANDS
     exclusions: tuple[str, ...] = ()
     resident_contexts: int = 0
+    lanes: tuple[int, ...] = ()
 
     @cached_property
     def units_with(self) -> Mapping[str, tuple[int, ...]]:

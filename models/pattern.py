@@ -56,7 +56,9 @@ def _term(tokens: list[str]) -> Pattern | str | int:
         raise ValueError(f"a name is missing before '{word}', as in add(mul(a, b), c)")
     if tokens[-1:] != ["("]:
         return word
-    pure = [name for name, op in OPS.items() if op.numpy is not None and op.effect == "none"]
+    pure = [
+        name for name, op in OPS.items() if op.numpy and op.effect == "none" and not op.is_packed
+    ]
     if word not in pure:
         raise ValueError(f"'{word}' cannot be part of a compound op; {suggestion(word, pure)}")
     operands: list[Pattern | str | int] = []

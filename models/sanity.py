@@ -9,15 +9,15 @@ from cgra.documents import Keys, Locator, dotted
 from cgra.errors import InputError
 from cgra.limits import MAX_PES
 from cgra.models import grid
-from cgra.models.fabric import Pe
+from cgra.models.fabric import MAX_OPERANDS, Pe
 from cgra.models.inside_sanity import Flaw, inside_flaws
-from cgra.models.schema import CLASSES, Model, Where
+from cgra.models.schema import CLASSES, PACKED_CLASSES, Model, Where
 from cgra.wording import suggestion
 
 
 def check_model(model: Model, where: Locator) -> None:
-    rules = (_size, _op_names, _positions, _links, _settings, _connection, _hop_limit, inside_flaws)
-    for rule in rules:
+    of_keys = (_size, _op_names, _lanes, _positions, _links, _settings)
+    for rule in (*of_keys, _connection, _hop_limit, inside_flaws):
         for keys, problem, hint in rule(model):
             raise InputError(f"{where(keys)}: {dotted(keys)}: {problem}", hint)
 
@@ -42,7 +42,7 @@ def _size(model: Model) -> Iterator[Flaw]:
 
 
 def _op_names(model: Model) -> Iterator[Flaw]:
-    built_in = list(dict.fromkeys((*CLASSES, *OPS)))
+    built_in = list(dict.fromkeys((*CLASSES, *PACKED_CLASSES, *OPS)))
     for name in model.ops:
         if name not in built_in:
             hint = f"{suggestion(name, built_in)} An op of your own goes under custom_ops"
@@ -59,6 +59,19 @@ def _op_names(model: Model) -> Iterator[Flaw]:
             for name in (name for name in names if name not in known):
                 problem = f"there is no class or op '{name}'"
                 yield Flaw(("kinds", kind_name, key), problem, suggestion(name, known))
+
+
+def _lanes(model: Model) -> Iterator[Flaw]:
+    if not model.lanes:
+        for name in model.ops:
+            if name in PACKED_CLASSES or (name in OPS and OPS[name].is_packed):
+                yield Flaw(("ops", name), "the model has no lanes", "add, say, lanes: [8, 16]")
+    elif 2 * min(model.lanes) > model.width:
+        problem = f"two lanes of {min(model.lanes)} bits do not fit the width of {model.width}"
+        yield Flaw(("lanes",), problem, "use a wider datapath, or lanes: []")
+    elif model.operands < MAX_OPERANDS:
+        problem = "shuffles and dot products take three operands"
+        yield Flaw(("lanes",), problem, "use operands: 3, or lanes: []")
 
 
 def _places(model: Model) -> Iterator[tuple[Keys, Where | None]]:

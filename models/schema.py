@@ -22,6 +22,9 @@ from cgra.sections import AnyCase, Section
 
 CLASSES = ("int", "mul", "wide_mul", "div", "float", "memory")
 
+# Each class of packed ops, and the class whose place and timing it has by default.
+PACKED_CLASSES = {"packed": "int", "packed_mul": "mul"}
+
 Count = Annotated[StrictInt, Field(ge=0)]
 Positive = Annotated[StrictInt, Field(ge=1)]
 Side = Annotated[StrictInt, Field(ge=1, le=MAX_GRID_SIDE)]
@@ -44,6 +47,10 @@ def _one_or_many(value: object) -> object:
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _listed_number(value: object) -> object:
+    return [value] if isinstance(value, int) else value
 
 
 def _checked_pattern(text: str) -> str:
@@ -220,6 +227,8 @@ class MemorySystem(Section):
     """Each serves one word per cycle. By default, accesses never conflict."""
     bank_bytes: Literal[1, 2, 4, 8, 16, 32, 64] = 4
     """The bytes of a bank's word. An access takes every word that it touches."""
+    unaligned: StrictBool = True
+    """If false, the address of an access must be a multiple of its bytes."""
 
 
 class LaunchCosts(Section):
@@ -249,6 +258,8 @@ class Model(Section):
     cols: Side
     width: Annotated[StrictInt, Field(ge=8, le=64)] = 64
     """The datapath's bits."""
+    lanes: Annotated[list[Literal[8, 16]], BeforeValidator(_listed_number)] = []
+    """The sub-word widths that a unit can work on side by side."""
     contexts: Annotated[StrictInt, Field(ge=1, le=MAX_CONTEXTS)] = 32
     """The largest II."""
     resident_configurations: StrictBool = True

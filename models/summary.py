@@ -16,6 +16,8 @@ _LETTERS = {
     "div": "D",
     "float": "F",
     "memory": "M",
+    "packed": "P",
+    "packed_mul": "Q",
     "custom": "C",
 }
 _ACROSS = {(True, True): "───", (True, False): "──▶", (False, True): "◀──", (False, False): "   "}
@@ -38,6 +40,8 @@ def _facts(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
         file = model.shared_files[name]
         yield "", f"'{name}': {file.registers} shared by {counted(len(pes), 'PE')}{_file(file)}"
     yield from _ops(fabric)
+    if fabric.lanes:
+        yield "lanes", f"of {' or '.join(map(str, fabric.lanes))} bits"
     operands = f"{counted(fabric.immediates, 'immediate')} of {fabric.immediate_bits} bits"
     yield "operands", f"{operands}, {fabric.initial_values} initial values"
     if fabric.operands < MAX_OPERANDS:
@@ -49,6 +53,8 @@ def _facts(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
     room = f"{memory.size:,} bytes" if memory.size else "any size"
     banks = counted(memory.banks, "bank") if memory.banks else "no bank conflicts"
     yield "scratchpad", f"{room}, {counted(len(memory.ports), 'port')}, {banks}"
+    if not memory.unaligned:
+        yield "", "aligned accesses only"
     dma = f", DMA {costs.dma_setup} + 1 per {costs.dma_bytes_per_cycle} bytes"
     launch = f"launch {costs.launch}, configuration {costs.configure_per_context} per context"
     yield "cycles for", launch + dma * bool(costs.dma_bytes_per_cycle)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cgra.dfg.ops.table import OPS, effect, operand_types
+from cgra.dfg.ops.table import OPS, effect, operand_types, traits
 from cgra.dfg.types import bits
 from cgra.errors import CheckError
 from cgra.models.configuration import Configuration, Context, Generator, Input, Instruction, Read
@@ -88,6 +88,8 @@ def _in_instruction(fabric: Fabric, instruction: Instruction) -> Iterator[str]:
         yield f"has a '{code.name}' with no meaning, as in a graph that gives structure only"
     if max(bits(code.type), bits(code.on)) > fabric.width:
         yield f"has {fabric.width} bits, too few for '{code.name}' from {code.on} to {code.type}"
+    if traits(code).is_packed and bits(code.on) not in fabric.lanes:
+        yield f"has no lanes of {bits(code.on)} bits for '{code.name}'"
     if not len(instruction.operands) == len(operand_types(code)) <= fabric.operands:
         yield f"has a '{code.name}' with {len(instruction.operands)} operands"
     if instruction.stage < 0:

@@ -50,6 +50,8 @@ def _unit(fabric: Fabric, prices: Area, unit: Unit) -> float:
         "div": prices.div * scale**2,
         "float": prices.float * scale**2,
         "memory": prices.memory * scale + generator,
+        "packed": prices.packed * scale,
+        "packed_mul": prices.packed_mul * scale,
     }
 
     def one_op(name: str) -> float:

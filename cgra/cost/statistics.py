@@ -180,9 +180,20 @@ def op_energy(prices: Energy, code: Opcode) -> float:
     if code.body is not None:
         return sum(op_energy(prices, step.opcode) for step in code.body.steps)
     op = OPS[code.name]
+    if op.is_packed:
+        return _packed_energy(prices, code)
     if op.made_of:
         return sum(op_energy(prices, replace(code, name=name)) for name in op.made_of)
     key = op.energy_class or ("float_other" if op.op_class == "float" else op.op_class)
     price: float = getattr(prices, key)
     scale = max(bits(code.type), bits(code.on)) / PRICED_BITS
     return price * (scale**2 if key in _QUADRATIC else scale)
+
+
+def _packed_energy(prices: Energy, code: Opcode) -> float:
+    """An integer op on the word, and in the multiplying class a product in each lane as well."""
+    energy = prices.int * bits(code.type) / PRICED_BITS
+    if OPS[code.name].op_class == "packed_mul":
+        lanes = bits(code.type) // bits(code.on)
+        energy += lanes * op_energy(prices, Opcode("mul", code.on, code.on))
+    return energy

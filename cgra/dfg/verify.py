@@ -168,7 +168,7 @@ def _has_fitting_types(code: Opcode) -> bool:
     op = OPS[code.name]
     if (code.type == VOID) != (code.name == "store") or code.on == VOID:
         return False
-    if ("S" not in op.signature and not suits(code.on, code.type)) or (
+    if ("S" not in op.signature and not op.is_packed and not suits(code.on, code.type)) or (
         op.signature.endswith("b") and code.type != "i1"
     ):
         return False

@@ -138,6 +138,7 @@ class DatapathEmitter:
         out = self.out
         code = slot.instruction.opcode
         self._accesses.append((words[0], access_bytes(code), active))
+        active = self._if_aligned(slot, words[0], iteration, active)
         place = self._locate(slot, words[0], iteration, active)
         type = code.on if ops.effect(code) == "writes" else code.type
         whole = 8 * size(type)
@@ -147,6 +148,18 @@ class DatapathEmitter:
             return "0"
         value = out.resize(out.value(f"load i{whole}, ptr {place}, align 1"), whole, bits(type))
         return out.resize(value, bits(type), 64)
+
+    def _if_aligned(self, slot: Slot, address: str, iteration: str, active: str) -> str:
+        """Whether the access goes ahead. One that the memory forbids faults instead."""
+        out = self.out
+        alignment = self.fabric.memory.alignment(access_bytes(slot.instruction.opcode))
+        if alignment == 1:
+            return active
+        aligned = out.binary("icmp eq", out.binary("and", address, alignment - 1), 0)
+        arguments = f"ptr @site.{slot.result}, i64 {FAULTS.index('unaligned')}, i64 {iteration}"
+        call = f"call preserve_mostcc void @fault(ptr %launch, {arguments}, i64 {address})"
+        out.unless(self._or_idle(aligned, active), call)
+        return out.both(active, aligned)
 
     def _locate(self, slot: Slot, address: str, iteration: str, active: str) -> str:
         out = self.out

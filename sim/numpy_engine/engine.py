@@ -165,7 +165,9 @@ class _Run:
     def _open(self, group: OpcodeGroup) -> Port:
         writes = group.effect == "writes"
         arrays = [slot.instruction.arrays for slot in group.slots]
-        self.ports[group] = Port(self.memory, arrays, access_bytes(group.opcode), writes)
+        size = access_bytes(group.opcode)
+        alignment = self.fabric.memory.alignment(size)
+        self.ports[group] = Port(self.memory, arrays, size, writes, alignment)
         return self.ports[group]
 
     def _fault(

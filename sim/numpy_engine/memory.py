@@ -60,8 +60,14 @@ class Port:
     """
 
     def __init__(
-        self, memory: BatchMemory, arrays: Sequence[Sequence[int]], size: int, writes: bool
+        self,
+        memory: BatchMemory,
+        arrays: Sequence[Sequence[int]],
+        size: int,
+        writes: bool,
+        alignment: int,
     ) -> None:
+        self._alignment = alignment
         self._memory = memory
         self._arrays = arrays
         self.size = size
@@ -81,6 +87,8 @@ class Port:
         """The place of each access, and the row, trial and kind of each that faults."""
         offsets = addresses - self._base
         missed = offsets >= self._limit
+        if self._alignment > 1:
+            missed |= addresses % np.uint64(self._alignment) != 0
         offsets += self._start
         places = offsets.view(np.int64)
         if active is not None:
@@ -114,6 +122,8 @@ class Port:
         return segment.base, limit, self._memory.place(segment.data)
 
     def _search(self, row: int, trial: int, address: int) -> tuple[int, FaultKind | None]:
+        if address % self._alignment:
+            return self._memory.nowhere, "unaligned"
         for segment in _allowed(self._memory.launches[trial], self._arrays[row]):
             if 0 <= address - segment.base <= segment.data.size - self.size:
                 if self._writes and not segment.writable:

@@ -85,6 +85,8 @@ FORMS = {
     "loop_counter": ["loop_counter: false"],
     "memory.size": ["memory: {size: 1024}"],
     "memory.port_per": [f"memory: {{port_per: {each}}}" for each in ("col", "array")],
+    "memory.unaligned": ["memory: {unaligned: false}"],
+    "lanes": ["lanes: [8, 16]"],
     "memory.banks": ["memory: {banks: 3}"],
     "memory.bank_bytes": ["memory: {banks: 3, bank_bytes: 8}"],
     "costs.launch": ["costs: {launch: 0}"],

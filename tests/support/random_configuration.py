@@ -46,7 +46,10 @@ def random_opcode(rng, name, width):
         "uitofp": lambda t, s: t in floats and s in ints,
     }
     kind = floats if op.op_class == "float" else ints
-    if op.signature.endswith("b"):
+    if op.is_packed:
+        words = [n for n in (16, 32, 64) if n <= width]
+        choices = [(f"i{word}", f"i{lane}") for word in words for lane in (8, 16) if lane < word]
+    elif op.signature.endswith("b"):
         choices = [("i1", s) for s in kind]
     elif name == "store":
         choices = [("void", s) for s in kind]

@@ -69,7 +69,8 @@ def ring(timings=None, holds=False, rotating=False, banks=None, **fields):
         inputs = (*map(output, range(PES)), *file, link(pe - 1), latch(pe))
         units.append(Unit(f"pe{pe}", at, ops, inputs, result(pe), output(pe), moves=True))
     memory = Memory(tuple((pe,) for pe in range(PES)), banks=banks)
-    return replace(Fabric("ring", 1, PES, 64, 8, tuple(units), tuple(signals), memory), **fields)
+    fabric = Fabric("ring", 1, PES, 64, 8, tuple(units), tuple(signals), memory, lanes=(8, 16))
+    return replace(fabric, **fields)
 
 
 SLOW = {"load": Timing(2), "mul": Timing(3), "udiv": Timing(2, False), "store": Timing(2)}

@@ -32,7 +32,7 @@ FLOATS += [2.0**31, 2.0**32, 2.0**52 - 0.5, 2.0**63, 2.0**64, 16777217.0, 255.9]
 def one_unit(names, width=64, **fields):
     signals = (Signal("result", "result", (0, 0)), Signal("output", "output", (0, 0), (0,)))
     unit = Unit("pe", (0, 0), dict.fromkeys(names, Timing()), (1,), 0, 1)
-    return Fabric("one", 1, 1, width, 1, (unit,), signals, Memory(()), **fields)
+    return Fabric("one", 1, 1, width, 1, (unit,), signals, Memory(()), lanes=(8, 16), **fields)
 
 
 def word(rng, type):

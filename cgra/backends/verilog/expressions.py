@@ -6,6 +6,7 @@ extended, `sa` and `sb` sign-extended. The result is masked to its own type afte
 
 from typing import NamedTuple
 
+from cgra.backends.verilog import packed
 from cgra.dfg.ops.table import OPS
 
 
@@ -270,6 +271,10 @@ DATAPATHS = {
         },
         before=("x = HAS[op] ? number(a, single) : 0.0;", "y = HAS[op] ? number(b, single) : 0.0;"),
         after=("if (is_rounded && result_bits == 32) value = narrowed(value);",),
+    ),
+    "packed": DatapathText("Packed lanes", packed.ALU, packed.WIRES, packed.ALU_RESULTS),
+    "packed_mul": DatapathText(
+        "A multiplier for each lane", packed.MULTIPLIERS, packed.WIRES, packed.MULTIPLIER_RESULTS
     ),
 }
 

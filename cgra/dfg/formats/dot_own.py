@@ -28,6 +28,8 @@ _COLOURS = {
     "div": "#f9d2cf",
     "float": "#e6dcf2",
     "memory": "#d5edd5",
+    "packed": "#cfe3f7",
+    "packed_mul": "#fbd9a5",
 }
 _CUSTOM_COLOUR = "#fbf3bd"
 _CARRIED = {"style": "dashed", "color": "#b03a2e", "fontcolor": "#b03a2e", "constraint": "false"}

@@ -10,6 +10,7 @@ from cgra.dfg.ops.integer import INT_OPS
 from cgra.dfg.ops.intervals import kept, whole
 from cgra.dfg.ops.llvm_text import Emitter, literal
 from cgra.dfg.ops.opcode import Body, Const, NumpyFunction, Op, Opcode, Range, any_types
+from cgra.dfg.ops.packed import PACKED_OPS
 from cgra.dfg.types import VOID, Type, Words, is_float
 from cgra.errors import CheckError
 
@@ -23,6 +24,7 @@ OPS: dict[str, Op] = {
         # Only structure-only graphs have these.
         Op("br", "int", "b>b"),
         Op("call", "int", "T>T"),
+        *PACKED_OPS,
     )
 }
 

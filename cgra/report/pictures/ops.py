@@ -34,6 +34,8 @@ _KIND_OF_CLASS = {
     "div": "multiply, divide",
     "float": "floating point",
     "memory": "memory",
+    "packed": "integer",
+    "packed_mul": "multiply, divide",
 }
 
 

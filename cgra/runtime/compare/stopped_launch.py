@@ -133,6 +133,11 @@ class StoppedLaunch:
         instruction = next(each for each in issued if each.unit == fault.unit)
         if fault.kind == "divide":
             what = "divides by zero"
+        elif fault.kind == "unaligned":
+            what = (
+                f"is unaligned, at address {fault.address:#x}, "
+                f"and model '{self._fabric.name}' has `memory.unaligned: false`"
+            )
         else:
             verb = "writes" if instruction.opcode.name == "store" else "reads"
             what = f"{verb} {self._target(instruction, fault.address, fault.kind == 'read-only')}"
