@@ -51,7 +51,7 @@ def run(
     from cgra.cli.folders import out_folders
     from cgra.flow.compiling import compile_job
     from cgra.flow.config.job import load_job
-    from cgra.flow.data import with_example_args
+    from cgra.flow.guessing import with_example_args
     from cgra.flow.options import RunOptions
     from cgra.flow.running import run_job, runnable
     from cgra.flow.store.cache import Cache

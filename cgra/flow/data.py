@@ -1,12 +1,11 @@
 """The inputs that a job gives its kernel, and the request to run it on them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from cgra.flow.config.job import Job
 from cgra.flow.config.schema import RunConfig
 from cgra.frontend.kernel import Kernel
-from cgra.runtime.data.arguments import build_inputs, example_args
+from cgra.runtime.data.arguments import build_inputs
 from cgra.runtime.data.elements import declared
 from cgra.runtime.data.inputs import Inputs
 from cgra.runtime.request import Invocation, Request, Tolerance
@@ -22,17 +21,6 @@ def inputs_of(job: Job, kernel: Kernel, trials: Iterable[int] | None = None) -> 
             )
             for trial in trials or [config.first_trial]
         ]
-
-
-def with_example_args(job: Job, kernel: Kernel) -> Job:
-    """Guess the arguments that are not given. With nothing to guess, this is the job itself."""
-    given = job.config.args
-    if isinstance(given, list) or job.config.entry or set(declared(kernel)) <= set(given):
-        return job
-    guessed = RunConfig.model_validate(
-        {"kernel": kernel.path, "args": example_args(kernel) | given}
-    )
-    return replace(job, config=job.config.model_copy(update={"args": guessed.args}))
 
 
 def views_of(config: RunConfig, kernel: Kernel) -> list[tuple[str, str]]:

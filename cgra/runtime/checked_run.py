@@ -34,6 +34,7 @@ class Checked:
     `stored` is as in `ObjectNames`. `seconds` is ample for the other programs' own code.
     A kernel that is `foreign` touches memory of the C library's. `stray` tells that `error` is
     a load or store outside its object, and `deleted` that the run reached code that is gone.
+    `too_short` names the array past whose end that access was.
     """
 
     instructions: int
@@ -43,6 +44,7 @@ class Checked:
     error: KernelError | None
     stray: bool
     deleted: bool
+    too_short: str
 
 
 def check_kernel(
@@ -96,8 +98,13 @@ def _findings(programs: Programs, run: ChildProcess, seconds: float, limit: floa
     control = run.control
     stored = object_table(run)["stored"]
     error = None
+    too_short = ""
     if not ended_well(programs, run):
-        error = kernel_error(programs, run, ObjectNames(programs, run, stored), limit)
+        names = ObjectNames(programs, run, stored)
+        error = kernel_error(programs, run, names, limit)
+        if run.event in (Event.OUTSIDE, Event.OVERRUN):
+            region = names.region(control.object)
+            too_short = region.name if control.address >= region.address else ""
     return Checked(
         instructions=control.instructions if error else control.kernel_instructions,
         stored=stored,
@@ -106,4 +113,5 @@ def _findings(programs: Programs, run: ChildProcess, seconds: float, limit: floa
         error=error,
         stray=run.event == Event.OUTSIDE,
         deleted=run.event == Event.UNREACHABLE,
+        too_short=too_short,
     )

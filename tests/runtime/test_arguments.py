@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cgra.errors import InputError
-from cgra.runtime.data.arguments import build_inputs, example_args, saved_inputs
+from cgra.runtime.data.arguments import build_inputs, saved_inputs
+from cgra.runtime.data.examples import ExampleArgs, Guess
 from cgra.runtime.data.inputs import View
 from tests.runtime.harness import kernel_of, on_cpu, trial_of
 
@@ -162,7 +163,7 @@ def test_saved_inputs_load_again(text, args, globals, tmp_path):
 
 
 def test_example_args_run():
-    assert trial_of(on_cpu(PLAIN, example_args(kernel_of(PLAIN)))).verdict == "match"
+    assert trial_of(on_cpu(PLAIN, ExampleArgs(kernel_of(PLAIN), Guess(8)).args)).verdict == "match"
 
 
 @pytest.mark.parametrize(

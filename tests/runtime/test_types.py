@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from cgra.errors import InputError, KernelError
-from cgra.runtime.data.arguments import build_inputs, example_args, saved_inputs
+from cgra.runtime.data.arguments import build_inputs, saved_inputs
+from cgra.runtime.data.examples import ExampleArgs
 from tests.runtime.harness import kernel_of, on_cpu, trial_of
 
 KERNEL = """
@@ -87,7 +88,7 @@ def test_mistakes_are_named(args, words):
 @pytest.mark.filterwarnings("error")
 def test_the_example_runs_and_is_saved(tmp_path):
     kernel = kernel_of(KERNEL)
-    args = example_args(kernel)
+    args = ExampleArgs(kernel).args
     assert (args["mode"], args["f"]) == ("ON", None) and "size" not in args["grid"]
     trial = trial_of(on_cpu(KERNEL, args))
     np.savez(io.BytesIO(), **trial.outputs)
@@ -135,4 +136,4 @@ def test_the_example_for_a_range_has_both_ends_in_one_array(end):
     source = (
         f"int k(int *p, int *{end}) {{ int n = 0; while (p != {end}) n += *p++ > 0; return n; }}"
     )
-    assert trial_of(on_cpu(source, example_args(kernel_of(source)))).returned == 16
+    assert trial_of(on_cpu(source, ExampleArgs(kernel_of(source)).args)).returned == 16

@@ -21,12 +21,12 @@ from cgra.runtime.data.elements import (
     shape_given,
 )
 from cgra.runtime.data.entries import saved_inputs
-from cgra.runtime.data.examples import example_args
+from cgra.runtime.data.examples import ExampleArgs
 from cgra.runtime.data.inputs import Data, Inputs, View
 from cgra.runtime.data.specs import Argument, Spec
 from cgra.wording import suggestion
 
-__all__ = ["build_inputs", "example_args", "saved_inputs"]
+__all__ = ["build_inputs", "saved_inputs"]
 
 
 def build_inputs(
@@ -65,7 +65,7 @@ def _by_name(kernel: Kernel, args: Mapping[str, object] | Sequence[object]) -> d
             hint = "it is a global: move it to 'globals'" if is_global else suggestion(name, names)
             raise InputError(f"args.{name}: {signature} has no such parameter", hint)
     if missing := [name for name in names if name not in args]:
-        example = example_args(kernel)[missing[0]]
+        example = ExampleArgs(kernel).args[missing[0]]
         raise InputError(
             f"args: {signature} needs {', '.join(repr(name) for name in missing)}",
             f"add a line such as `{missing[0]}: {example}`; `cgra init` writes them all".replace(
