@@ -8,6 +8,7 @@ from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
+from cgra.dfg.upper_words import UPPER_WORD
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,10 @@ class Manifest:
 
     @property
     def results(self) -> tuple[ManifestLiveOut, ...]:
-        """The live-outs that the host program takes. The others only count iterations."""
-        return tuple(out for out in self.live_outs if not out.name.startswith(COPY_RAN))
+        """The live-outs that the host program takes. Others count iterations or add words."""
+        return tuple(
+            out for out in self.live_outs if not out.name.startswith((COPY_RAN, UPPER_WORD))
+        )
 
 
 def parameters(dfg: Dfg) -> tuple[Scalar, ...]:
