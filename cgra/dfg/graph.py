@@ -17,6 +17,9 @@ from cgra.dfg.upper_words import UPPER_WORD
 # An unrolled loop that ends on a test has a one-bit live-out of this name and a number for each
 # copy but the first. They tell which copies ran in the last iteration, and only serve to count.
 COPY_RAN = "cgra.ran"
+# Live-outs whose names start so come last. The host reads them only between two pieces of a launch.
+FOR_NEXT_PIECE = "cgra.piece."
+NO_RESULT = (COPY_RAN, UPPER_WORD, FOR_NEXT_PIECE)
 
 
 @dataclass(frozen=True)
@@ -175,9 +178,7 @@ class Dfg:
     @property
     def results(self) -> tuple[LiveOut, ...]:
         """The live-outs that the host program takes. They come before any others."""
-        return tuple(
-            out for out in self.live_outs if not out.name.startswith((COPY_RAN, UPPER_WORD))
-        )
+        return tuple(out for out in self.live_outs if not out.name.startswith(NO_RESULT))
 
     def uses(self) -> Iterator[Operand]:
         """Every input of a node, and every live-out's value."""
