@@ -1,0 +1,1 @@
+"""Sequenced arrays, which follow a program counter: their instructions and their programs."""

@@ -1,0 +1,60 @@
+"""What is loaded into a sequenced array to run one loop, and what a launch lays out for it.
+
+The host cannot reach the PEs' registers. So it fills a *launch block* in memory, and points each
+column's two streams into that block or at an array. The block has the inputs, then a word for each
+live-out, and last a *spare word*, at which an access goes when its predicate is false.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cgra.dfg.scalars import Scalar
+from cgra.models.sequenced.instructions import PeInstruction, decode
+
+
+@dataclass(frozen=True)
+class LaunchWord:
+    """A word that the host writes: a launch parameter, plus the block's address if `in_block`."""
+
+    parameter: int
+    in_block: bool = False
+
+    def value(self, parameters: Sequence[int], block: int) -> int:
+        return (parameters[self.parameter] + (block if self.in_block else 0)) % 2**32
+
+
+@dataclass(frozen=True)
+class SequencedProgram:
+    """A whole program, from set-up to exit, and how to launch it.
+
+    `words` has each instruction's word for each PE, row by row. The host computes `parameters`
+    from the live-ins. The pointers are by column, and None where the program uses no such stream.
+    The rest only serves reports: each run of an instruction ends so many `iterations` of the
+    innermost loop, and `parts` says what it belongs to, such as `kernel`.
+    """
+
+    words: tuple[tuple[int, ...], ...]
+    parameters: tuple[Scalar, ...] = ()
+    inputs: tuple[LaunchWord, ...] = ()
+    live_outs: int = 0
+    read_pointers: tuple[LaunchWord | None, ...] = ()
+    write_pointers: tuple[LaunchWord | None, ...] = ()
+    iterations: tuple[int, ...] = ()
+    parts: tuple[str, ...] = ()
+
+    @property
+    def length(self) -> int:
+        return len(self.words)
+
+    @property
+    def ii(self) -> int:
+        """The instructions of the innermost loop's kernel."""
+        return self.parts.count("kernel")
+
+    @property
+    def block_words(self) -> int:
+        return len(self.inputs) + self.live_outs + 1
+
+    @property
+    def instructions(self) -> list[list[PeInstruction]]:
+        return [[decode(word) for word in row] for row in self.words]

@@ -1,0 +1,1 @@
+"""Runs the instruction words of a sequenced array, with its exact cycles."""
