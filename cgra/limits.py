@@ -9,6 +9,8 @@ MAX_YAML_VALUES = 2_000_000
 MAX_EXTENDS = 32
 
 MAX_GRID_SIDE = 256
+# A set of them is one word in the code generator.
+MAX_SEQUENCED_PES = 64
 MAX_PES = 4096
 MAX_CONTEXTS = 4096
 MAX_REGISTERS = 128

@@ -6,11 +6,11 @@ from cgra.errors import InputError
 from cgra.limits import MAX_MUX_INPUTS, MAX_SIGNALS
 from cgra.models import grid
 from cgra.models.equipment import Equipment, equipment
-from cgra.models.fabric import Costs, Fabric, Memory, Pe, Role, Signal, Unit
+from cgra.models.fabric import Costs, Fabric, Memory, Pe, Role, Sequencing, Signal, Unit
 from cgra.models.pe_drafts import DrawnDraft, PeDraft, StandardDraft
 from cgra.models.pruning import without_dead_signals
 from cgra.models.rules import with_rules
-from cgra.models.schema import Model, RegisterFile
+from cgra.models.schema import Model, RegisterFile, Sequencer
 
 
 def expand(model: Model) -> Fabric:
@@ -41,12 +41,25 @@ def expand(model: Model) -> Fabric:
         compounds={name: op.pattern for name, op in model.custom_ops.items() if op and op.pattern},
         operands=model.operands,
         resident_contexts=model.contexts if holds_several_loops else 0,
+        sequencer=_sequencing(model.sequencer) if model.sequencer else None,
         lanes=tuple(sorted({lane for lane in model.lanes if 2 * lane <= model.width})),
     )
     insides = {pe: site.has.inside for pe, site in array.sites.items() if site.has.inside}
     if insides:
         fabric = without_dead_signals(fabric)
     return with_rules(fabric, model.rules, insides)
+
+
+def _sequencing(sequencer: Sequencer) -> Sequencing:
+    return Sequencing(
+        least_instructions=sequencer.least_instructions,
+        start_cycles=sequencer.start_cycles,
+        stalls=sequencer.stalls,
+        shared_bus=sequencer.bus == "shared",
+        any_stream_step=sequencer.stream_steps == "any",
+        load_cycles=sequencer.load_cycles,
+        write_cycles=sequencer.write_cycles,
+    )
 
 
 def _ports(model: Model, units: tuple[Unit, ...]) -> tuple[tuple[int, ...], ...]:

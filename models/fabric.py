@@ -131,6 +131,23 @@ class Costs:
 
 
 @dataclass(frozen=True)
+class Sequencing:
+    """How an array that follows a program counter spends its cycles.
+
+    An instruction takes the most of 1, the `stalls` of its ops, and 1 + its accesses: all of them
+    on a `shared_bus`, and else those of one column. The other fields are the model's keys.
+    """
+
+    least_instructions: int
+    start_cycles: int
+    stalls: Mapping[str, int]
+    shared_bus: bool
+    any_stream_step: bool
+    load_cycles: int
+    write_cycles: int
+
+
+@dataclass(frozen=True)
 class Fabric:
     """Units and signals are referred to by their index.
 
@@ -167,6 +184,7 @@ class Fabric:
     operands: int = MAX_OPERANDS
     exclusions: tuple[str, ...] = ()
     resident_contexts: int = 0
+    sequencer: Sequencing | None = None
     lanes: tuple[int, ...] = ()
 
     @cached_property

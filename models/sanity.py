@@ -12,12 +12,13 @@ from cgra.models import grid
 from cgra.models.fabric import MAX_OPERANDS, Pe
 from cgra.models.inside_sanity import Flaw, inside_flaws
 from cgra.models.schema import CLASSES, PACKED_CLASSES, Model, Where
+from cgra.models.sequenced.sanity import sequencer_flaws
 from cgra.wording import suggestion
 
 
 def check_model(model: Model, where: Locator) -> None:
     of_keys = (_size, _op_names, _lanes, _positions, _links, _settings)
-    for rule in (*of_keys, _connection, _hop_limit, inside_flaws):
+    for rule in (*of_keys, _connection, _hop_limit, inside_flaws, sequencer_flaws):
         for keys, problem, hint in rule(model):
             raise InputError(f"{where(keys)}: {dotted(keys)}: {problem}", hint)
 

@@ -246,6 +246,34 @@ class LaunchCosts(Section):
     """By default, data is in place already."""
 
 
+class Sequencer(Section):
+    """The control of an array that follows a program counter, with no stage predicates.
+
+    Its programs have their own set-up, prologue and epilogue, all within `contexts` instructions.
+    """
+
+    encoding: Annotated[Literal["openedge"], AnyCase]
+    """The layout of a PE's instruction word."""
+    least_instructions: Positive = 1
+    """The shortest program that the array can load."""
+    start_cycles: Count = 0
+    """Cycles of a run before its first instruction."""
+    stalls: dict[str, Latency] = {}
+    """Ops that hold up the whole array, each with the cycles that its instruction then takes."""
+    bus: Annotated[Literal["shared", "per-col"], AnyCase] = "shared"
+    """An instruction takes a cycle more for each access: of all, or of its busiest column."""
+    selects: Annotated[Literal["flags"], AnyCase] = "flags"
+    """A select tests whether its own or a neighbour's output is negative, or zero."""
+    access_bytes: Literal[4] = 4
+    """Every access moves so many aligned bytes. Narrower data is shifted and merged."""
+    stream_steps: Annotated[Literal["any", "word"], AnyCase] = "any"
+    """The steps at which a loop may use a column's post-incrementing pointers."""
+    load_cycles: Count = 0
+    """Cycles to load a program, besides those for each instruction."""
+    write_cycles: Count = 0
+    """The host's cycles to write one PE's instruction word before a load."""
+
+
 class Model(Section):
     """A coarse-grained reconfigurable array."""
 
@@ -261,7 +289,7 @@ class Model(Section):
     lanes: Annotated[list[Literal[8, 16]], BeforeValidator(_listed_number)] = []
     """The sub-word widths that a unit can work on side by side."""
     contexts: Annotated[StrictInt, Field(ge=1, le=MAX_CONTEXTS)] = 32
-    """The largest II."""
+    """The largest II; with a sequencer, the longest program."""
     resident_configurations: StrictBool = True
     """Loops whose contexts fit together stay loaded. If false, the array holds one at a time."""
     topology: Annotated[Literal["mesh", "torus", "diagonal", "one-hop", "none"], AnyCase] = "mesh"
@@ -306,6 +334,8 @@ class Model(Section):
     """Above 0, address generators of so many levels give every address."""
     conditionals: StrictBool = True
     carried_dependences: StrictBool = True
+    sequencer: Sequencer | None = None
+    """With it, the array runs whole programs with branches, in the host's memory."""
     memory: MemorySystem = MemorySystem()
     host: HostKey = Field(default_factory=lambda: bundled_host("rv64"))
     """A bundled host's name, a file or a table. By default cv32e40p, and rv64 above 32 bits."""

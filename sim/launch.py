@@ -65,6 +65,7 @@ class LaunchOutcome:
 
     `cycles` includes `stalls`. After a fault, only the fault means anything.
     `straddles` counts the accesses that touched one bank word more than their size needs.
+    On a sequenced array, `executed` counts the runs of each instruction.
     """
 
     cycles: int
@@ -73,3 +74,4 @@ class LaunchOutcome:
     live_outs: tuple[int, ...]
     fault: Fault | None = None
     straddles: int = 0
+    executed: tuple[int, ...] = ()
