@@ -1,0 +1,158 @@
+"""Makes a graph fit to run in pieces, for launches whose data is larger than the scratchpad.
+
+A piece is a stretch of the outermost level, so the iterations keep their order and a cut is always
+legal. What one iteration hands to the next goes through the host at a cut. Counters do not: the
+host computes where they start, from the marks that `cgra/dfg/pieces.py` explains.
+
+The range is marked before a launch's regions are found, since those then follow the piece.
+Carried values are marked after narrowing, which thus judges the whole loop and leaves only words.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cgra.dfg.analysis.dependences import is_access
+from cgra.dfg.edit.editor import Additions, map_operands
+from cgra.dfg.formulas import apply, choose, compare, resize
+from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
+from cgra.dfg.ops.table import opcode
+from cgra.dfg.pieces import ENDED, FIRST, carried, is_marked, live_out_for, parts_of, piece_count
+from cgra.dfg.scalars import Derived, LiveIn, Scalar, const
+from cgra.dfg.types import PTR, bits
+from cgra.dfg.verify import type_of
+from cgra.digraph import Digraph
+from cgra.models.fabric import Fabric
+
+
+def mark_range(dfg: Dfg, fabric: Fabric) -> Dfg:
+    """The last stage that may speculate.
+
+    A loop with an exit needs further ops to be cut, so it is first taken to fit as it is.
+    """
+    is_taken_to_fit = dfg.speculative and dfg.exit is not None
+    dfg = replace(dfg, speculative=False)
+    if is_taken_to_fit or can_run_in_pieces(dfg) or not _gains_by_cuts(dfg, fabric):
+        return dfg
+    if not all(_stays_in_one_array(dfg, use) for use in dfg.uses() if use.distance):
+        return dfg
+    outermost, *inner = dfg.counts or (_more_than_any_walk(fabric),)
+
+    def shifted(use: Operand) -> Operand:
+        counter = use.source
+        if not isinstance(counter, Counter):
+            return use
+        moved = apply("mul", counter.steps[0], resize(FIRST, counter.type))
+        return replace(use, source=replace(counter, start=apply("add", counter.start, moved)))
+
+    return replace(map_operands(dfg, shifted), counts=(piece_count(outermost), *inner))
+
+
+def mark_carried(dfg: Dfg, fabric: Fabric) -> Dfg:
+    if not can_run_in_pieces(dfg) or any(out.name == ENDED for out in dfg.live_outs):
+        return dfg
+    return _CarriedValues(dfg).marked()
+
+
+def can_run_in_pieces(dfg: Dfg) -> bool:
+    return any(map(is_marked, dfg.counts[:1]))
+
+
+def _gains_by_cuts(dfg: Dfg, fabric: Fabric) -> bool:
+    """Only an address that moves with the outermost level makes a piece's data smaller."""
+    if dfg.host_addresses or not fabric.memory.size:
+        return False
+    return any(_walks(node) and bool(dfg.counts or not node.predicate) for node in dfg.nodes)
+
+
+def _stays_in_one_array(dfg: Dfg, value: Operand) -> bool:
+    """An array may move between two pieces, and a carried pointer moves as its first value does.
+
+    So all that it can ever be must come from one pointer. A number comes from none.
+    """
+    seen = set[Operand]()
+    # Each operand with whether the value may be just that, and is not only computed from it.
+    pending = [(value, True)]
+    origins = set[frozenset[LiveIn]]()
+    while pending:
+        use, is_choice = pending.pop()
+        source = use.source
+        pending += [(Operand(each), True) for each in use.initial if use not in seen]
+        if not isinstance(source, str):
+            scalar = source.start if isinstance(source, Counter) else source
+            live_ins = (each for each in parts_of([scalar]) if isinstance(each, LiveIn))
+            pointers = frozenset(each for each in live_ins if each.type == PTR)
+            origins |= {pointers} if pointers or is_choice else set()
+        elif use not in seen and not is_access(node := dfg.by_name[source]):
+            operands = (each for each in node.operands if bits(type_of(dfg, each)) == bits(PTR))
+            if bits(node.opcode.type) == bits(PTR):
+                pending += [(each, node.opcode.name == "select") for each in operands]
+        seen.add(use)
+    return len(origins) <= 1
+
+
+def _walks(node: Node) -> bool:
+    if not is_access(node):
+        return False
+    address = node.operands[0].source
+    return isinstance(address, Counter) and address.steps[0] != const(address.steps[0].type, 0)
+
+
+def _more_than_any_walk(fabric: Fabric) -> Scalar:
+    """The count for a loop that has none. Its access would have left any array by then.
+
+    It is no more than a model without a loop counter can count to.
+    """
+    return const("i64", 1 << min(fabric.width, 29) if fabric.width < 64 else 1 << 32)
+
+
+class _CarriedValues:
+    """Gives each initial value a mark, and a live-out with its value for the next piece."""
+
+    def __init__(self, dfg: Dfg) -> None:
+        self._dfg = dfg
+        self._new = Additions(dfg)
+        self._new.place = next((node.place for node in dfg.nodes if node.place), "")
+        # By a source and its initial values from the marked one on.
+        self._marks: dict[Operand, Derived] = {}
+        edges = ((edge.source, edge.target) for edge in dfg.edges())
+        self._before_exit = Digraph(dfg.by_name, edges).reaching(dfg.exit) if dfg.exit else set()
+
+    def marked(self) -> Dfg:
+        dfg = map_operands(self._dfg, self._resumed)
+        live_outs = (*dfg.live_outs, *self._live_outs())
+        return self._new.into(replace(dfg, live_outs=live_outs))
+
+    def _resumed(self, use: Operand) -> Operand:
+        source = use.source
+        rests = (use.initial[at:] for at in range(use.distance))
+        if isinstance(source, Scalar):
+            return replace(use, initial=tuple(self._computed(source, rest) for rest in rests))
+        return replace(use, initial=tuple(self._mark(Operand(source, len(r), r)) for r in rests))
+
+    def _mark(self, use: Operand) -> Derived:
+        return self._marks.setdefault(use, carried(use.initial[0], len(self._marks)))
+
+    def _computed(self, source: Scalar, initial: tuple[Scalar, ...]) -> Scalar:
+        """An immediate is there once its initial values are used up, so the host can tell."""
+        done: Scalar = FIRST
+        for count in self._dfg.counts[1:]:
+            done = apply("mul", done, count)
+        value = source
+        for at, each in reversed(list(enumerate(initial))):
+            value = choose(compare("eq", done, at), each, value)
+        return value
+
+    def _live_outs(self) -> Iterator[LiveOut]:
+        for use, mark in list(self._marks.items()):
+            # What the last iteration would have handed on, had there been another.
+            last = self._resumed(Operand(use.source, use.distance - 1, use.initial[1:]))
+            yield self._live_out(live_out_for(mark), last)
+        if self._dfg.exit is not None:
+            yield self._live_out(ENDED, Operand(self._dfg.exit))
+
+    def _live_out(self, name: str, value: Operand) -> LiveOut:
+        """A tapped op waits for the exit of the iteration before, so the exit must not need it."""
+        type = type_of(self._dfg, value)
+        if value.source in self._before_exit:
+            value = self._new.op(opcode("mov", type), value)
+        return LiveOut(name, f"i{bits(type)}", value)
