@@ -12,6 +12,7 @@ from cgra.dfg.edit.editor import Additions, substitute
 from cgra.dfg.formulas import TRUE, all_of, apply, compare, product_fits, resize
 from cgra.dfg.graph import Assumption, Dfg, Node, Operand
 from cgra.dfg.ops.table import opcode
+from cgra.dfg.pieces import whole
 from cgra.dfg.scalars import Scalar, const
 from cgra.dfg.types import mask
 
@@ -42,7 +43,7 @@ class LevelFlags:
     def end(self, level: int) -> Operand:
         """True in the last iteration of each run of this level."""
         if level not in self._ends:
-            period, total = self._period(level), self._period(0)
+            period, total = self._period(level), whole(self._period(0))
             fits = product_fits(period, total, signed=False)
             fits_word = compare("ule", apply("mul", period, total), mask(self._word))
             if self._width == 64:

@@ -20,6 +20,7 @@ from cgra.dfg.analysis.polynomial import Index, Polynomial, Varying
 from cgra.dfg.formulas import FALSE, TRUE, resize
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.ops.opcode import Const, Opcode
+from cgra.dfg.pieces import is_marked
 from cgra.dfg.scalars import Derived, Scalar
 from cgra.dfg.types import Type, bits, is_float, mask, signed_value
 from cgra.dfg.verify import type_of
@@ -164,7 +165,7 @@ class Affine(IterationSpace):
             steps = enumerate(map(self.invariant, source.steps))
             moves = (step * Polynomial.of(Index(level)) for level, step in steps)
             return sum(moves, self.invariant(source.start)) if view == "low" else None
-        if isinstance(source, Derived):
+        if isinstance(source, Derived) and not is_marked(source):
             operands = [Operand(operand) for operand in source.operands]
             return self._rule(source.opcode, operands, source.flags, view)
         if isinstance(source, str) and (node := self.dfg.by_name[source]).predicate is None:
