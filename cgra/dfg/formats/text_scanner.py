@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _NUMBER = r"0x[0-9a-fA-F]{1,16}\b|-?(?:inf\b|[0-9]{1,40}(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?)"
-_FLAG = r"(?!(?:if|in|at|inf)\b)[a-z]+(?![\w.(])"
+_FLAG = r"(?!(?:if|in|at|inf)\b)[a-z]+\d*(?![\w.(])"
 OPERAND_START = r"(?=[-%$(0-9]|counter\.|inf\b)"
 # Of the text that a message quotes: half a line.
 _CHARACTERS_SHOWN = 40
