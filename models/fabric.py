@@ -128,6 +128,7 @@ class Costs:
     dma_setup: int = 0
     dma_bytes_per_cycle: int | None = None
     switch: int = 8
+    dma_overlap: bool = False
 
 
 @dataclass(frozen=True)
@@ -186,6 +187,11 @@ class Fabric:
     resident_contexts: int = 0
     sequencer: Sequencing | None = None
     lanes: tuple[int, ...] = ()
+
+    @property
+    def has_scratchpad(self) -> bool:
+        """Whether the array works on copies of the host's data, and not on that data in place."""
+        return bool(self.memory.size or self.costs.dma_bytes_per_cycle)
 
     @cached_property
     def units_with(self) -> Mapping[str, tuple[int, ...]]:

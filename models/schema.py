@@ -244,6 +244,8 @@ class LaunchCosts(Section):
     """Cycles per transfer."""
     dma_bytes_per_cycle: Positive | None = None
     """By default, data is in place already."""
+    dma_overlap: StrictBool = False
+    """Whether DMA runs while the array computes."""
 
 
 class Sequencer(Section):

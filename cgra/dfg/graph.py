@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cgra.dfg.ops.opcode import Opcode
+from cgra.dfg.regions import Region
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
 from cgra.dfg.upper_words import UPPER_WORD
@@ -153,7 +154,8 @@ class Dfg:
     addresses pass through memory or integers, so that they cannot be translated at launch.
     A `structural` graph has only op names and edges: it can be mapped but not run. One that
     is `speculative` may be lowered on assumptions that valid input can break. Its user then
-    lowers it again. A lowered graph has a `promise` only if its orders rest on it.
+    lowers it again. A lowered graph has a `promise` only if its orders rest on it. One that is
+    lowered for a scratchpad has the `regions` that a launch needs there.
     """
 
     name: str
@@ -170,6 +172,7 @@ class Dfg:
     structural: bool = False
     speculative: bool = False
     promise: Promise | None = None
+    regions: tuple[Region, ...] = ()
 
     @cached_property
     def by_name(self) -> dict[str, Node]:

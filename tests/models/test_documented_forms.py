@@ -92,6 +92,7 @@ FORMS = {
     "costs.launch": ["costs: {launch: 0}"],
     "costs.configure_per_context": ["costs: {configure_per_context: 0}"],
     "costs.dma_bytes_per_cycle": ["costs: {dma_bytes_per_cycle: 8, dma_setup: 20}"],
+    "costs.dma_overlap": ["costs: {dma_bytes_per_cycle: 8, dma_overlap: true}"],
     "stream_depth": ["stream_depth: 2"],
     "conditionals": ["conditionals: false"],
     "carried_dependences": ["carried_dependences: false"],
