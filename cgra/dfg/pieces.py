@@ -12,6 +12,7 @@ means the whole loop. Only the host, where it cuts a launch, gives it another va
 
 from collections.abc import Iterable
 
+from cgra.dfg.formulas import apply, choose
 from cgra.dfg.graph import FOR_NEXT_PIECE
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Derived, Scalar, const, derive
@@ -71,4 +72,8 @@ def whole(scalar: Scalar) -> Scalar:
     operands = tuple(map(whole, scalar.operands))
     if is_marked(scalar):
         return operands[0]
+    if scalar.opcode.name == "select":
+        return choose(*operands)
+    if scalar.opcode.name in ("add", "sub", "mul") and not scalar.flags:
+        return apply(scalar.opcode.name, *operands)
     return derive(scalar.opcode, *operands, flags=scalar.flags)

@@ -10,6 +10,7 @@ Carried values are marked after narrowing, which thus judges the whole loop and 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial, reduce
 
 from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.edit.editor import Additions, map_operands
@@ -36,15 +37,26 @@ def mark_range(dfg: Dfg, fabric: Fabric) -> Dfg:
     if not all(_stays_in_one_array(dfg, use) for use in dfg.uses() if use.distance):
         return dfg
     outermost, *inner = dfg.counts or (_more_than_any_walk(fabric),)
+    done = reduce(partial(apply, "mul"), inner, FIRST)
+    dfg = map_operands(dfg, partial(_at_piece_start, done))
+    return replace(dfg, counts=(piece_count(outermost), *inner))
 
-    def shifted(use: Operand) -> Operand:
-        counter = use.source
-        if not isinstance(counter, Counter):
-            return use
-        moved = apply("mul", counter.steps[0], resize(FIRST, counter.type))
-        return replace(use, source=replace(counter, start=apply("add", counter.start, moved)))
 
-    return replace(map_operands(dfg, shifted), counts=(piece_count(outermost), *inner))
+def _at_piece_start(done: Scalar, use: Operand) -> Operand:
+    """The operand after `done` iterations, as far as the host can compute it."""
+    source = use.source
+    if isinstance(source, Counter):
+        moved = apply("mul", source.steps[0], resize(FIRST, source.type))
+        return replace(use, source=replace(source, start=apply("add", source.start, moved)))
+    if isinstance(source, str):
+        return use
+    initial = []
+    for position in range(use.distance):
+        value = source
+        for skipped, each in reversed(list(enumerate(use.initial[position:]))):
+            value = choose(compare("eq", done, skipped), each, value)
+        initial.append(value)
+    return replace(use, initial=tuple(initial))
 
 
 def mark_carried(dfg: Dfg, fabric: Fabric) -> Dfg:
@@ -59,7 +71,7 @@ def can_run_in_pieces(dfg: Dfg) -> bool:
 
 def _gains_by_cuts(dfg: Dfg, fabric: Fabric) -> bool:
     """Only an address that moves with the outermost level makes a piece's data smaller."""
-    if dfg.host_addresses or not fabric.memory.size:
+    if dfg.host_addresses or not (fabric.memory.size or fabric.costs.dma_overlap):
         return False
     return any(_walks(node) and bool(dfg.counts or not node.predicate) for node in dfg.nodes)
 
@@ -124,23 +136,13 @@ class _CarriedValues:
 
     def _resumed(self, use: Operand) -> Operand:
         source = use.source
-        rests = (use.initial[at:] for at in range(use.distance))
         if isinstance(source, Scalar):
-            return replace(use, initial=tuple(self._computed(source, rest) for rest in rests))
+            return use
+        rests = (use.initial[at:] for at in range(use.distance))
         return replace(use, initial=tuple(self._mark(Operand(source, len(r), r)) for r in rests))
 
     def _mark(self, use: Operand) -> Derived:
         return self._marks.setdefault(use, carried(use.initial[0], len(self._marks)))
-
-    def _computed(self, source: Scalar, initial: tuple[Scalar, ...]) -> Scalar:
-        """An immediate is there once its initial values are used up, so the host can tell."""
-        done: Scalar = FIRST
-        for count in self._dfg.counts[1:]:
-            done = apply("mul", done, count)
-        value = source
-        for at, each in reversed(list(enumerate(initial))):
-            value = choose(compare("eq", done, at), each, value)
-        return value
 
     def _live_outs(self) -> Iterator[LiveOut]:
         for use, mark in list(self._marks.items()):
