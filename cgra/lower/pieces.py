@@ -17,7 +17,16 @@ from cgra.dfg.edit.editor import Additions, map_operands
 from cgra.dfg.formulas import apply, choose, compare, resize
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.table import opcode
-from cgra.dfg.pieces import ENDED, FIRST, carried, is_marked, live_out_for, parts_of, piece_count
+from cgra.dfg.pieces import (
+    ENDED,
+    FIRST,
+    carried,
+    is_marked,
+    live_out_for,
+    marks_in,
+    parts_of,
+    piece_count,
+)
 from cgra.dfg.scalars import Derived, LiveIn, Scalar, const
 from cgra.dfg.types import PTR, bits
 from cgra.dfg.verify import type_of
@@ -136,7 +145,8 @@ class _CarriedValues:
 
     def _resumed(self, use: Operand) -> Operand:
         source = use.source
-        if isinstance(source, Scalar):
+        # Narrowing may have joined such an operand to a carried copy of it, which has no mark yet.
+        if isinstance(source, Scalar) and all(marks_in([each]) for each in use.initial):
             return use
         rests = (use.initial[at:] for at in range(use.distance))
         return replace(use, initial=tuple(self._mark(Operand(source, len(r), r)) for r in rests))
