@@ -2,18 +2,22 @@
 
 This is memory access coalescing. Memory ports are scarcer than ALUs, so it pays to load `a[i]` and
 `a[i + 1]` as one word and take it apart with shifts. Stores are packed in the same way.
+
+Where the memory allows no unaligned words, each launch checks that the joined ones are aligned.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.edit.editor import Additions, sort_nodes, substitute
-from cgra.dfg.graph import Counter, Dfg, Node, Operand
+from cgra.dfg.formulas import FALSE, TRUE, all_of, apply, compare
+from cgra.dfg.graph import Assumption, Counter, Dfg, Node, Operand
 from cgra.dfg.ops.table import effect, opcode, store_opcode
-from cgra.dfg.scalars import const
+from cgra.dfg.scalars import Scalar, const
 from cgra.dfg.types import Type, bits, is_float, size
 from cgra.passes.context import PassContext, Regional
+from cgra.passes.memory import partial_words
 from cgra.passes.memory.access_groups import OffsetAccess, groups
 
 # Accesses by rising address, with no gap between them.
@@ -26,15 +30,22 @@ class WidenAccesses(Regional):
 
     def regions(self, dfg: Dfg, context: PassContext) -> list[str]:
         joinable = [*_neighbours(context, "reads"), *_neighbours(context, "writes")]
-        return list(dict.fromkeys(map(_region, joinable)))
+        return list(dict.fromkeys(_region(neighbours[0]) for neighbours in joinable))
 
     def run(self, dfg: Dfg, context: PassContext) -> Dfg:
-        for how, join in (("reads", _load_at_once), ("writes", _store_at_once)):
-            context = context.of(dfg)
-            joinable = [each for each in _neighbours(context, how) if self.covers(_region(each))]
-            if joinable:
-                dfg = join(joinable, context)
-        return dfg
+        return widen(context.of(dfg), lambda access: self.covers(_region(access)))
+
+
+def widen(context: PassContext, is_wanted: Callable[[Node], bool]) -> Dfg:
+    dfg = context.dfg
+    for how, join in (("reads", _load_at_once), ("writes", _store_at_once)):
+        context = context.of(dfg)
+        joinable = [each for each in _neighbours(context, how) if is_wanted(each[0])]
+        if joinable:
+            needed = (each for neighbours in joinable for each in _assumptions(neighbours, context))
+            assumptions = tuple(dict.fromkeys((*dfg.assumptions, *needed)))
+            dfg = replace(join(joinable, context), assumptions=assumptions)
+    return dfg
 
 
 def could_pair(context: PassContext) -> bool:
@@ -50,9 +61,9 @@ def could_pair(context: PassContext) -> bool:
     )
 
 
-def _region(neighbours: Neighbours) -> str:
+def _region(access: Node) -> str:
     """An array's loads, or its stores."""
-    return f"{neighbours[0].opcode.name}.{'.'.join(neighbours[0].arrays)}"
+    return f"{access.opcode.name}.{'.'.join(access.arrays)}"
 
 
 def _neighbours(context: PassContext, how: str) -> Iterator[Neighbours]:
@@ -65,28 +76,84 @@ def _neighbours(context: PassContext, how: str) -> Iterator[Neighbours]:
         return
     for group in groups(nodes, context):
         left = sorted(group.accesses, key=lambda access: access.offset)
+        is_ragged = _is_partial([access.node for access in left])
+        may_be_partial = is_ragged and partial_words.allows_partial_words(group, context)
+        step = group.step if may_be_partial else None
         while left:
-            neighbours = _longest(left, context.fabric.width, context)
+            neighbours = _longest(left, step, context)
             left = [access for access in left[1:] if access.node not in neighbours]
             if neighbours:
                 yield neighbours
 
 
-def _longest(accesses: list[OffsetAccess], width: int, context: PassContext) -> Neighbours:
-    """The most accesses that can be joined to the first. Empty if there are none."""
+def _longest(accesses: list[OffsetAccess], step: int | None, context: PassContext) -> Neighbours:
+    """The most accesses that can be joined to the first. Empty if there are none.
+
+    With a `step`, a word of up to so many bytes may be partial in the first iteration.
+    """
     first = accesses[0]
     type = first.node.opcode.on
     neighbours = [first.node]
     for offset, node in accesses:
-        fits = (len(neighbours) + 1) * bits(type) <= width
+        fits = (len(neighbours) + 1) * bits(type) <= context.fabric.width
         is_next = offset == first.offset + len(neighbours) * size(type)
-        if fits and is_next and node.predicate == first.node.predicate:
-            neighbours.append(node)
+        if not (fits and is_next):
+            continue
+        longer = [*neighbours, node]
+        is_within_step = len(longer) * size(type) <= (step or 0)
+        if not _is_partial(longer) or (is_within_step and partial_words.start_in_order(longer)):
+            neighbours = longer
     # An access has a power of two bytes, and at most eight.
     for length in (8, 4, 2):
-        if length <= len(neighbours) and _can_gather(neighbours[:length], context):
-            return neighbours[:length]
+        word = neighbours[:length]
+        if len(word) < length or not _may_be_aligned(word, first.offset, context):
+            continue
+        if _can_gather(word, context):
+            return word
     return []
+
+
+def _is_partial(neighbours: Neighbours) -> bool:
+    return len({node.predicate for node in neighbours}) > 1
+
+
+def _may_be_aligned(neighbours: Neighbours, offset: int, context: PassContext) -> bool:
+    """Arrays tend to start on a word, so the guess is that `a[i]` is aligned and `a[i + 1]` not."""
+    holds = _alignment_test(neighbours, context)
+    if holds in (TRUE, FALSE):
+        return holds == TRUE
+    return context.dfg.speculative and offset % size(_wide(neighbours)) == 0
+
+
+def _alignment_test(neighbours: Neighbours, context: PassContext) -> Scalar:
+    alignment = context.fabric.memory.alignment(size(_wide(neighbours)))
+    if alignment == 1:
+        return TRUE
+    address = context.affine.counter(neighbours[0].operands[0])
+    if address is None:
+        return FALSE
+    parts = (address.start, *address.steps) if isinstance(address, Counter) else (address,)
+    return all_of(compare("eq", apply("and", part, alignment - 1), 0) for part in parts)
+
+
+def _assumptions(neighbours: Neighbours, context: PassContext) -> Iterator[Assumption]:
+    words = f"the {size(_wide(neighbours))}-byte words at {neighbours[0].place or 'its accesses'}"
+    needed = [Assumption(_alignment_test(neighbours, context), f"{words} are aligned")]
+    if _is_partial(neighbours):
+        needed.append(partial_words.has_second_iteration(context.dfg))
+    return (each for each in needed if each.holds != TRUE)
+
+
+def _whole(neighbours: Neighbours) -> tuple[Node, Operand | None]:
+    """An access with the word's address and predicate, and for a partial word its shift."""
+    lowest = neighbours[0]
+    if not _is_partial(neighbours):
+        return lowest, None
+    skipped = partial_words.skipped_bytes(neighbours)
+    address = partial_words.moved_at_first(lowest.operands[0], skipped)
+    operands = address, *lowest.operands[1:]
+    access = replace(lowest, operands=operands, predicate=neighbours[-1].predicate)
+    return access, partial_words.shift_at_first(skipped, _wide(neighbours))
 
 
 def _can_gather(neighbours: Neighbours, context: PassContext) -> bool:
@@ -112,11 +179,15 @@ def _load_at_once(joinable: list[Neighbours], context: PassContext) -> Dfg:
         type = neighbours[0].opcode.type
         wide = _wide(neighbours)
         narrow = f"i{bits(type)}"
-        load = replace(neighbours[0], name=new.names.fresh("load"), opcode=opcode("load", wide))
+        access, shift = _whole(neighbours)
+        load = replace(access, name=new.names.fresh("load"), opcode=opcode("load", wide))
+        word = Operand(load.name)
+        if shift:
+            word = new.op(opcode("shl", wide), word, shift)
         first = min(neighbours, key=lambda node: context.positions[node.name])
         nodes[first.name].insert(0, load)
         for index, node in enumerate(neighbours):
-            value = _shifted("lshr", Operand(load.name), wide, index * bits(type), new)
+            value = _shifted("lshr", word, wide, index * bits(type), new)
             value = new.op(opcode("trunc", narrow, wide), value)
             if is_float(type):
                 value = new.op(opcode("bitcast", type, narrow), value)
@@ -144,9 +215,10 @@ def _store_at_once(joinable: list[Neighbours], context: PassContext) -> Dfg:
         while len(parts) > 1:
             parts = [*parts[2:], new.op(opcode("or", wide), *parts[:2])]
         *earlier, last = sorted(neighbours, key=lambda node: context.positions[node.name])
-        lowest = neighbours[0]
-        operands = lowest.operands[0], parts[0]
-        wide_store = replace(lowest, opcode=store_opcode(wide), operands=operands)
+        access, shift = _whole(neighbours)
+        word = new.op(opcode("lshr", wide), parts[0], shift) if shift else parts[0]
+        operands = access.operands[0], word
+        wide_store = replace(access, opcode=store_opcode(wide), operands=operands)
         nodes[last.name] = replace(wide_store, name=last.name)
         for node in earlier:
             del nodes[node.name]

@@ -1,0 +1,1 @@
+"""Packing: narrow values side by side in the lanes of a word."""

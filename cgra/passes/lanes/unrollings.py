@@ -1,0 +1,50 @@
+"""How far to unroll a loop so that `pack` finds whole words in it."""
+
+from cgra.dfg.analysis.dependences import is_access
+from cgra.dfg.graph import Counter, Dfg
+from cgra.dfg.ops.opcode import Const
+from cgra.dfg.types import bits, signed_value
+from cgra.models.fabric import Fabric
+from cgra.passes.lanes.words import word_bits
+from cgra.passes.loop.unroll import Unroll
+
+# The words of each array that an iteration moves, the likeliest first. One leaves memory ports
+# idle in most loops, and four help where the rounding up of the II wastes much.
+_WORDS = (2, 1, 4)
+# Of an unrolled graph, before packing shrinks it to about a quarter.
+_MOST_OPS = 600
+
+
+def lane_unrollings(dfg: Dfg, fabric: Fabric) -> list[Unroll]:
+    """Those worth a try, the likeliest first. A factor of 1 packs the loop as it stands."""
+    if "packed_shuffle" not in fabric.units_with:
+        return []
+    accesses = [node for node in dfg.nodes if is_access(node)]
+    narrow = [node for node in accesses if bits(node.opcode.on) in fabric.lanes]
+    as_it_stands = [Unroll(1)] if len(narrow) > 1 or _joins_words(dfg) else []
+    word = word_bits(fabric) // 8
+    factors = set()
+    for node in narrow:
+        address = node.operands[0].source
+        if isinstance(address, Counter) and isinstance(step := address.steps[-1], Const):
+            size = abs(signed_value(step.bits, step.type))
+            if 0 < size <= word:
+                factors.add(word // (size & -size))
+    if not factors or dfg.exit is not None:
+        return as_it_stands
+    least = max(factors)
+    sizes = [least * n for n in _WORDS if least * n * len(dfg.nodes) <= _MOST_OPS]
+    count = dfg.counts[-1]
+    if isinstance(count, Const):
+        sizes = [n for n in sizes if n <= count.bits]
+        found = [Unroll(n) for n in sorted(sizes, key=lambda n: count.bits % n != 0)]
+    else:
+        found = [Unroll(n, exact=n > 1) for n in sizes]
+        # Only a single loop can start with a partial word.
+        found += [Unroll(n) for n in sizes[:2] if len(dfg.counts) == 1]
+    return list(dict.fromkeys((*found, *as_it_stands)))
+
+
+def _joins_words(dfg: Dfg) -> bool:
+    """Whether it looks like code that takes words apart and puts them together by hand."""
+    return {"shl", "or"} <= {node.opcode.name for node in dfg.nodes}
