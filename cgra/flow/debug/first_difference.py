@@ -17,6 +17,7 @@ from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect, operand_types
 from cgra.dfg.scalars import Derived, LiveIn, scalar_value
 from cgra.dfg.types import Type, mask
+from cgra.dfg.upper_words import words_of_result
 from cgra.flow.debug.broken_promise import broken_promise
 from cgra.flow.debug.watching import watch_until
 from cgra.flow.loop_result import LoopResult
@@ -108,7 +109,12 @@ class _Launch:
     def _ends_alike(self) -> bool:
         outcome = self._recorded.outcome
         expected = self.expected
-        outs = zip(outcome.live_outs, expected.live_outs, self._graph.live_outs, strict=False)
+        names = [out.name for out in self._graph.live_outs]
+        outs = [
+            (outcome.live_outs[at], result >> lowest_bit, self._graph.live_outs[at])
+            for position, result in enumerate(expected.live_outs)
+            for at, lowest_bit in words_of_result(names, position)
+        ]
         memories = zip(self._recorded.after, self._memory, strict=True)
         return (
             outcome.fault is None
