@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from cgra.dfg.control import Control
 from cgra.dfg.ops.opcode import Opcode
 from cgra.dfg.regions import Region
 from cgra.dfg.scalars import LiveIn, Scalar
@@ -18,6 +19,8 @@ from cgra.dfg.upper_words import UPPER_WORD
 # An unrolled loop that ends on a test has a one-bit live-out of this name and a number for each
 # copy but the first. They tell which copies ran in the last iteration, and only serve to count.
 COPY_RAN = "cgra.ran"
+# An irregular nest has this live-out instead: how many iterations its innermost loop ran.
+ITERATIONS_RAN = f"{COPY_RAN}.iterations"
 # Live-outs whose names start so come last. The host reads them only between two pieces of a launch.
 FOR_NEXT_PIECE = "cgra.piece."
 NO_RESULT = (COPY_RAN, UPPER_WORD, FOR_NEXT_PIECE)
@@ -156,6 +159,7 @@ class Dfg:
     is `speculative` may be lowered on assumptions that valid input can break. Its user then
     lowers it again. A lowered graph has a `promise` only if its orders rest on it. One that is
     lowered for a scratchpad has the `regions` that a launch needs there.
+    An irregular nest has its `control` flow until lowering has derived the orders from it.
     """
 
     name: str
@@ -173,6 +177,7 @@ class Dfg:
     speculative: bool = False
     promise: Promise | None = None
     regions: tuple[Region, ...] = ()
+    control: Control | None = None
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
