@@ -65,7 +65,7 @@ def order_accesses(dfg: Dfg, fabric: Fabric) -> Dfg:
     dependences = Dependences(dfg, True, speculated, dfg.promise if is_as_written else None)
     orders = dfg.orders + dependences.orders()
     assumptions = dfg.assumptions + tuple(dependences.assumptions.values())
-    dfg = replace(dfg, orders=orders, assumptions=assumptions, speculative=False)
+    dfg = replace(dfg, orders=orders, assumptions=assumptions, speculative=False, control=None)
     if not dependences.used_promise:
         dfg = replace(dfg, promise=None)
     if not fabric.carried_dependences:

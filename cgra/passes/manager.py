@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
+from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.graph import Dfg
 from cgra.dfg.verify import verify
 from cgra.errors import CgraError, CheckError, InputError, UnsupportedError
@@ -95,6 +96,9 @@ class PassManager:
             self._explain_no_change(action, context)
             return before
         _require_sound(step, before.dfg, dfg)
+        # What the control flow says of an access is not true of one that a pass has made from it.
+        if dfg.control and not _accesses(dfg) <= _accesses(before.dfg):
+            dfg = replace(dfg, control=None)
         reordered = self._reorder_floats and context.wanted_reordering
         return replace(
             before,
@@ -143,6 +147,10 @@ def _require_sound(step: Step, before: Dfg, after: Dfg) -> None:
         raise CheckError(f"{broken}: {error!r}", hint) from error
     if _interface(before) != _interface(after):
         raise CheckError(f"{broken}: its name, live-ins, live-outs or arrays changed")
+
+
+def _accesses(dfg: Dfg) -> set[object]:
+    return {(node.name, node.opcode, node.place) for node in dfg.nodes if is_access(node)}
 
 
 def _interface(dfg: Dfg) -> object:

@@ -172,7 +172,9 @@ class Dependences:
             address = self._affine.form(node.operands[0])
             ends = (self._needs_row_end(node, distance) for distance in (0, 1))
             active = active_iterations(self._dfg, node), active_in_row(self._affine, node)
-            traits = address - address.offset, size(node.opcode.on), active, *ends
+            # The control flow of an irregular nest has an answer of its own for each access.
+            own = node.name if self._dfg.control else None
+            traits = address - address.offset, size(node.opcode.on), active, *ends, own
             kind = self._kinds.setdefault(traits, len(self._kinds))
             self._kind_of[node.name] = kind, address.offset
         return self._kind_of[node.name]
@@ -185,6 +187,9 @@ class Dependences:
             self.used_promise = True
             return self._promise.safelen
         found = self._by_addresses(a, b, least)
+        if found is not None and self._dfg.control:
+            by_control = self._dfg.control.distance(a.name, b.name, least)
+            return None if by_control is None else max(found, by_control)
         return found and max(found, self._over_idle_start(a, b) if least else 0)
 
     def _access(self, node: Node) -> AffineAccess:

@@ -129,7 +129,8 @@ def sort_nodes(dfg: Dfg) -> Dfg:
 def _with_nodes(dfg: Dfg, nodes: tuple[Node, ...]) -> Dfg:
     names = {node.name for node in nodes}
     orders = tuple(order for order in dfg.orders if {order.before, order.after} <= names)
-    return replace(dfg, nodes=nodes, orders=orders)
+    control = dfg.control and dfg.control.keeping(names)
+    return replace(dfg, nodes=nodes, orders=orders, control=control)
 
 
 def _resolved(values: Mapping[str, Operand]) -> tuple[dict[str, Operand], set[str]]:

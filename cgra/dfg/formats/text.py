@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from cgra.dfg.control import Control, Jump, Separation
 from cgra.dfg.formats.text_scanner import OPERAND_START, Scanner
 from cgra.dfg.formats.text_values import Printer, expected_types, name_text, names_text, opcode_text
 from cgra.dfg.graph import Assumption, Dfg, LiveOut, MemoryObject, Node, Order, Promise
@@ -63,6 +64,8 @@ def declarations(dfg: Dfg, printer: Printer) -> Iterator[str]:
 
 
 def results(dfg: Dfg, printer: Printer) -> Iterator[str]:
+    if dfg.control:
+        yield from _control_text(dfg.control)
     if dfg.exit is not None:
         yield f"exit %{name_text(dfg.exit)}"
     for out in dfg.live_outs:
@@ -87,6 +90,20 @@ def _order_text(order: Order) -> str:
     return f"order %{name_text(order.before)}{distance} before %{name_text(order.after)}"
 
 
+def _control_text(control: Control) -> Iterator[str]:
+    def nodes(names: Iterable[str]) -> str:
+        return ", ".join(f"%{name_text(name)}" for name in names)
+
+    for accesses in control.stretches:
+        yield f"stretch {nodes(accesses)}".rstrip()
+    for jump in control.jumps:
+        wait = f" wait {jump.wait}" if jump.wait else ""
+        carriers = f" by {nodes(jump.carriers)}" if jump.carriers else ""
+        yield f"jump {jump.source} to {jump.target}{wait}{carriers}"
+    for before, after, distance in control.separations:
+        yield f"apart {nodes([before])}@{distance} from {nodes([after])}"
+
+
 def check_format(number: str, place: str) -> None:
     if number != str(FORMAT):
         raise InputError(
@@ -100,6 +117,7 @@ class _Reader:
         self.dfg = Dfg("loop", ())
         self.declared: dict[str, str] = {}
         self.lists: dict[str, list[Any]] = {}
+        self.control: dict[str, list[Any]] = {"stretches": [], "jumps": [], "separations": []}
         self.statements: dict[str, Callable[[Scanner], None]] = {
             "graph": self.header,
             "structural": lambda line: self.set(structural=True),
@@ -112,12 +130,17 @@ class _Reader:
             "source-trips": lambda line: self.set(source_trips=line.scalar("i64")),
             "assume": self.assume,
             "order": self.order,
+            "stretch": self.stretch,
+            "jump": self.jump,
+            "apart": self.apart,
             "exit": lambda line: self.set(exit=line.node_name()),
             "live-out": self.live_out,
         }
 
     def graph(self) -> Dfg:
         self.set(**{field: tuple(items) for field, items in self.lists.items()})
+        if any(self.control.values()):
+            self.set(control=Control(**{key: tuple(items) for key, items in self.control.items()}))
         return self.dfg
 
     def read(self, line: Scanner) -> None:
@@ -171,6 +194,27 @@ class _Reader:
         distance = line.distance()
         line.need(r"before\b", "'before'")
         self.add("orders", Order(before, line.node_name(), distance))
+
+    def stretch(self, line: Scanner) -> None:
+        is_empty = line.take("(?=%)") is None
+        self.control["stretches"].append(() if is_empty else line.several(line.node_name))
+
+    def jump(self, line: Scanner) -> None:
+        def number(what: str) -> int:
+            return int(line.need(r"[0-9]{1,6}\b", what))
+
+        source = number("a stretch's number")
+        line.need(r"to\b", "'to'")
+        target = number("a stretch's number")
+        wait = number("a number of iterations") if line.take(r"wait\b") else 0
+        carriers = line.several(line.node_name) if line.take(r"by\b") else ()
+        self.control["jumps"].append(Jump(source, target, wait, carriers))
+
+    def apart(self, line: Scanner) -> None:
+        before = line.node_name()
+        distance = line.distance()
+        line.need(r"from\b", "'from'")
+        self.control["separations"].append(Separation(before, line.node_name(), distance))
 
     def live_out(self, line: Scanner) -> None:
         name = line.name()

@@ -17,12 +17,13 @@ from itertools import islice, permutations
 from math import factorial, prod
 from typing import Any
 
-from cgra.dfg.graph import Dfg, LiveOut
+from cgra.dfg.graph import ITERATIONS_RAN, Dfg, LiveOut
 from cgra.dfg.scalars import LiveIn
 from cgra.errors import UnsupportedError
 from cgra.flow.rerun.assignments import Priced, cheapest_first
 from cgra.flow.rerun.host_values import HostValues, LiveInSource, is_integer, type_of
 from cgra.flow.rerun.roles import Terminal, difference, live_in_terminals, live_out_terminals
+from cgra.frontend.extract.irregular_nest import IrregularNest
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.frontend.extract.nest import Nest
 from cgra.frontend.extract.partition import Partition
@@ -68,13 +69,14 @@ def bindings(
     """The likeliest first. There may be none."""
     if not source._loop.blocks:
         return
-    try:
-        nest = Nest(source._cfg, source._loop, depth)
-    except NotLiftableError:
-        return
     today = None
     with suppress(UnsupportedError):
         today = source.partition(depth, shared)
+    is_irregular = any(out.name == ITERATIONS_RAN for out in graph.live_outs)
+    try:
+        nest = (IrregularNest if is_irregular else Nest)(source._cfg, source._loop, depth)
+    except NotLiftableError:
+        return
     binder = _Binder(source, nest, graph, today)
     yield from filter(None, map(binder.bound, cheapest_first(binder.slots())))
 

@@ -69,7 +69,7 @@ class _Launch:
     def insert(self) -> None:
         dfg = self._partition.dfg
         ins = self._array("ins", len(dfg.live_ins))
-        outs = self._array("outs", len(dfg.live_outs))
+        outs = self._array("outs", len(dfg.results))
         self._enter()
         for instruction in self._partition.early:
             self._copies[instruction.result] = self._name()
@@ -79,7 +79,7 @@ class _Launch:
         self._do(f"call void @{self.symbol}(ptr {ins}, ptr {outs})")
         if self._keeps_loop:
             self._fall_back()
-        slots = (self._slot(outs, at) for at in range(len(dfg.live_outs)))
+        slots = (self._slot(outs, at) for at in range(len(dfg.results)))
         results = {out: self._received(next(slots), out.type) for out in self._partition.outs}
         for cell in self._partition.cells:
             self._do(f"store {self._received(next(slots), cell.type)}, {self._place(cell)}")

@@ -1,4 +1,4 @@
-"""Builds one iteration of a loop, or of a nest that runs as one loop.
+"""Builds one iteration of a loop, or of a counted nest that runs as one loop.
 
 This is if-conversion. The blocks are visited in order, each with the predicate under which it runs.
 A phi that joins branches becomes a select. A phi at a loop's header becomes a value that is carried
@@ -8,54 +8,37 @@ In a nest, every iteration runs the innermost body. Effects before an inner loop
 loop's first iteration, and those after it in its last. Pure ops just run every time.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from cgra.dfg.analysis.trip_counts import Trips
 from cgra.dfg.graph import Counter
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar, const, derive
 from cgra.dfg.types import PTR
-from cgra.frontend.extract.held_memory import Held
+from cgra.frontend.extract.body import NestBody
 from cgra.frontend.extract.nest import Nest
 from cgra.frontend.extract.trip_counts import count_trips, step_of
 from cgra.frontend.lift.builder import FALSE, TRUE, Ref
 from cgra.frontend.lift.calls import written_pointer
-from cgra.frontend.lift.lifter import Lifter
-from cgra.frontend.lift.live_ins import MemoryCell, group_names
 from cgra.frontend.lift.predication import Decisions, Edge
 from cgra.frontend.lift.values import graph_type
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Block
 
 
-class Iteration:
-    """The ops of one iteration of a nest, with its branches turned into predicates.
-
-    `trips` has each level's count in a nest, and is empty for a single loop.
-
-    `cells` has what each accumulator that the host holds has at the end of the iteration.
-    """
+class Iteration(NestBody):
+    """The ops of one iteration of a loop or a counted nest, with its branches as predicates."""
 
     def __init__(self, nest: Nest, shared: Iterable[tuple[str, str]]) -> None:
+        super().__init__(nest, shared)
         self._nest = nest
-        self.groups = group_names(shared)
-        self.lifter = Lifter(nest.cfg, nest.blocks)
         self.lifter.values |= {
             test.text: TRUE if taken else FALSE for test, taken in nest.guards.items()
         }
-        self._builder = self.lifter.builder
-        self.held = Held(nest, self.lifter.live_ins, self.groups)
-        self.lifter.early = self.held.early
-        self._cells_before = {
-            cell: self._open_cell(cell) for cell in dict.fromkeys(self.held.cells.values())
-        }
-        self.cells: dict[MemoryCell, Ref] = dict(self._cells_before)
         self.decisions = Decisions(nest.region, self._builder, self.lifter.value)
         self._depth = len(nest.levels)
         self._starts = {level: self._builder.carry("i1", TRUE) for level in range(1, self._depth)}
         self._open_phis: list[tuple[str, IrInstruction, int]] = []
-        self.trips: list[Trips] = []
         if self._depth > 1:
             self.trips = [count_trips(nest, level, self.lifter) for level in range(self._depth)]
         for label in nest.region.order:
@@ -63,9 +46,11 @@ class Iteration:
         self._close()
 
     def exit(self) -> Ref:
-        """True in the last iteration of a single loop."""
         outcomes = dict.fromkeys(self._nest.exits, TRUE)
         return self.decisions.decide("i1", outcomes, FALSE) or FALSE
+
+    def exits_taken(self) -> Sequence[Ref]:
+        return self.decisions.first_exits(self._nest.exits)
 
     def _lift(self, block: Block) -> None:
         nest = self._nest
@@ -86,21 +71,6 @@ class Iteration:
         if self.trips and block.label == nest.exit(level)[0]:
             with self.lifter.at(block.terminator):
                 self.decisions.tests[block.label] = (self._is_last(level), nest.exit(level)[1])
-
-    def _open_cell(self, cell: MemoryCell) -> str:
-        first = self.lifter.live_ins.cell(cell, self.lifter.arrays(cell.base)[0])
-        return self._builder.carry(first.type, first)
-
-    def _lift_one(self, instruction: IrInstruction, predicate: Ref) -> None:
-        if (cell := self.held.cells.get(instruction)) is None:
-            self.lifter.lift(instruction, predicate)
-        elif instruction.opcode == "load":
-            self.lifter.values[instruction.result] = self.cells[cell]
-        else:
-            with self.lifter.at(instruction):
-                type = graph_type(cell.type)
-                stored = self.lifter.value(instruction.operands[0])
-                self.cells[cell] = self._builder.select(type, predicate, stored, self.cells[cell])
 
     def _lift_early(self, instruction: IrInstruction, predicate: Ref, start: Ref) -> None:
         """A load is repeated if the nest cannot change what it reads, and is held otherwise."""
@@ -173,8 +143,7 @@ class Iteration:
 
     def _close(self) -> None:
         """Say what each carry takes into the next iteration, by the back edge that leads there."""
-        for cell, carry in self._cells_before.items():
-            self._builder.carries[carry].next = self.cells[cell]
+        self._close_cells()
         for level, start in self._starts.items():
             outcomes = self._edges(0, level, TRUE) | self._edges(level, self._depth, FALSE)
             self._set_next(start, outcomes)

@@ -2,31 +2,43 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import InputError, UnsupportedError
 from cgra.frontend.cfg import Cfg, Loop, ModuleCopy
 from cgra.frontend.extract.hidden_loops import HiddenLoop, hidden_loops
+from cgra.frontend.extract.irregular_nest import IrregularNest
 from cgra.frontend.extract.nest import Nest
 from cgra.frontend.extract.partition import Partition, partition
 from cgra.frontend.extract.promises import with_promise
+from cgra.frontend.extract.separations import with_separations
 from cgra.frontend.kernel import Kernel, Mark
 from cgra.frontend.lift.values import NotLiftableError
 from cgra.llvmir.debug_info import Place
 from cgra.llvmir.syntax import unquote
 from cgra.wording import nearest
 
+# Pairs of arrays that are one object.
+Pairs = tuple[tuple[str, str], ...]
+
 
 class SourceLoop:
-    """An innermost loop. `reach` is how many levels, itself included, may be offloaded with it."""
+    """An innermost loop. `reach` is how many levels, itself included, may be offloaded with it.
 
-    def __init__(self, name: str, cfg: Cfg, loop: Loop, reach: int) -> None:
+    A level may hold other loops too, which its graph then absorbs. `fellows` has, by name, all
+    loops of the kernel that may be offloaded. A level can only be taken by the first in it.
+    """
+
+    def __init__(
+        self, name: str, cfg: Cfg, loop: Loop, reach: int, fellows: Mapping[str, Loop] | None = None
+    ) -> None:
         self.name = name
         self._cfg = cfg
         self._loop = loop
         self._reach = reach
-        self._partitions: dict[tuple[int, tuple[tuple[str, str], ...]], Partition] = {}
+        self._fellows = fellows or {name: loop}
+        self._partitions: dict[tuple[str, int, Pairs], Partition | NotLiftableError] = {}
 
     def __repr__(self) -> str:
         return f"SourceLoop({self.name!r})"
@@ -42,29 +54,73 @@ class SourceLoop:
 
     def deepest(self, shared: Iterable[tuple[str, str]] = ()) -> int:
         """How many levels of the nest round it can run as one loop."""
-        pairs = tuple(shared)
-        for depth in range(2, self._reach + 1):
-            try:
-                self.partition(depth, pairs)
-            except UnsupportedError:
-                return depth - 1
-        return self._reach
+        return self.deepest_counted(shared)
+
+    def deepest_counted(self, shared: Iterable[tuple[str, str]] = ()) -> int:
+        """How many of those have a trip count that is known at the launch."""
+        return self._deepest(self._counted, tuple(shared))
+
+    def absorbed(self, depth: int) -> list[str]:
+        """The names of the other innermost loops that run in the graph of so many levels."""
+        outer = self.levels[depth - 1]
+        inside = (name for name, loop in self._fellows.items() if outer in _nest(loop))
+        return [name for name in inside if name != self.name]
 
     def graph(self, depth: int = 1, shared: Iterable[tuple[str, str]] = ()) -> Dfg:
         """`shared` are pairs of arrays that are known to be one object."""
         return self.partition(depth, shared).dfg
 
     def partition(self, depth: int = 1, shared: Iterable[tuple[str, str]] = ()) -> Partition:
+        """A counted nest where that is possible, since it has the smaller graph."""
         pairs = tuple((first, second) for first, second in shared)
-        if (depth, pairs) not in self._partitions:
+        try:
+            return self._counted(depth, pairs)
+        except UnsupportedError:
+            if depth == 1:
+                raise
+        return self._built(self._irregular, depth, pairs)
+
+    def _deepest(self, build: Callable[[int, Pairs], Partition], pairs: Pairs) -> int:
+        for depth in range(2, self._reach + 1):
             try:
-                built = partition(self.name, Nest(self._cfg, self._loop, depth), pairs)
+                build(depth, tuple((first, second) for first, second in pairs))
+            except UnsupportedError:
+                return depth - 1
+        return self._reach
+
+    def _counted(self, depth: int, pairs: Pairs) -> Partition:
+        return self._built(self._regular, depth, pairs)
+
+    def _built(
+        self, build: Callable[[int, Pairs], Partition], depth: int, pairs: Pairs
+    ) -> Partition:
+        key = build.__name__, depth, pairs
+        if key not in self._partitions:
+            try:
+                self._partitions[key] = build(depth, pairs)
             except NotLiftableError as refusal:
-                what = "loop" if depth == 1 else "nest"
-                message = f"{refusal.place or self.name}: this {what} {refusal.reason}"
-                raise UnsupportedError(message, refusal.hint) from None
-            self._partitions[depth, pairs] = with_promise(built)
-        return self._partitions[depth, pairs]
+                self._partitions[key] = refusal
+        built = self._partitions[key]
+        if isinstance(built, NotLiftableError):
+            what = "loop" if depth == 1 else "nest"
+            message = f"{built.place or self.name}: this {what} {built.reason}"
+            raise UnsupportedError(message, built.hint)
+        return built
+
+    def _regular(self, depth: int, pairs: Pairs) -> Partition:
+        return with_promise(partition(self.name, Nest(self._cfg, self._loop, depth), pairs))
+
+    def _irregular(self, depth: int, pairs: Pairs) -> Partition:
+        nest = IrregularNest(self._cfg, self._loop, depth)
+        inner = [loop for loop in nest.loops if not loop.children]
+        names = {loop: name for name, loop in self._fellows.items() if loop in inner}
+        if len(names) < len(inner):
+            raise NotLiftableError("has another loop, which is not offloaded")
+        if (first := next(iter(names.values()))) != self.name:
+            raise NotLiftableError(f"can only run in the launch of its first loop, {first}")
+        built = partition(self.name, nest, pairs)
+        alone = (partition(self.name, Nest(self._cfg, loop, 1), pairs) for loop in inner)
+        return with_separations(built, alone)
 
 
 class HostLoop(SourceLoop):
@@ -80,20 +136,20 @@ class HostLoop(SourceLoop):
 
 
 def without_host_work(loops: Mapping[str, SourceLoop], depths: Mapping[str, int]) -> set[str]:
-    """The names of the loops that have no graph, and yet leave nothing for the host to do.
+    """The names of the loops that have no launch, and yet leave nothing for the host to do.
 
     `depths` has, for each loop on the array, how many levels of its nest its graph covers.
     """
     flattened = {
-        level
+        loops[name].levels[depth - 1]
         for name, depth in depths.items()
-        if name in loops
-        for level in _nest(loops[name]._loop)[1:depth]
+        if name in loops and depth > 1
     }
     return {
         name
         for name, loop in loops.items()
-        if isinstance(loop, HostLoop) and (not loop.has_work or loop._loop in flattened)
+        if name not in depths
+        if (isinstance(loop, HostLoop) and not loop.has_work) or flattened.intersection(loop.levels)
     }
 
 
@@ -114,9 +170,10 @@ def find_loops(kernel: Kernel, select: Iterable[str | int] = ()) -> list[SourceL
             return HostLoop(names[loop], cfg, hidden[loop])
         if loop.parent in hidden and not hidden[loop.parent].may_flatten:
             return SourceLoop(names[loop], cfg, loop, reach=1)
-        return SourceLoop(names[loop], cfg, loop, reach)
+        return SourceLoop(names[loop], cfg, loop, reach, fellows)
 
     reaches = _reaches(kernel, list(select), frames, names)
+    fellows = {names[loop]: loop for loop, reach in reaches.items() if reach and loop not in hidden}
     return [listed(loop, reach) for loop, reach in reaches.items() if reach]
 
 

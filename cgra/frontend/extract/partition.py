@@ -1,13 +1,16 @@
 """A nest's graph, together with what the host needs to put a launch in the nest's place."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from cgra.dfg.graph import Dfg, LiveOut
+from cgra.dfg.analysis.dependences import is_access
+from cgra.dfg.graph import ITERATIONS_RAN, Dfg, LiveOut
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import LiveIn
+from cgra.frontend.extract.irregular_nest import IrregularNest
 from cgra.frontend.extract.iteration import Iteration
 from cgra.frontend.extract.nest import Nest
+from cgra.frontend.extract.token_passing import TokenPassing
 from cgra.frontend.lift.builder import GraphBuilder, Ref, live_ins_of
 from cgra.frontend.lift.finish import finish
 from cgra.frontend.lift.live_ins import HostValue, MemoryCell
@@ -24,6 +27,7 @@ class Partition:
 
     The other live-outs pair with the nest's exits but the last: the first that is true was taken.
     `early` are the nest's instructions that the host runs before the launch.
+    `accesses` has the node of each instruction's loads and stores, by their number.
     """
 
     nest: Nest
@@ -32,21 +36,25 @@ class Partition:
     outs: tuple[Value, ...]
     cells: tuple[MemoryCell, ...]
     early: tuple[IrInstruction, ...]
+    accesses: Mapping[tuple[IrInstruction, int], str] = field(default_factory=dict)
 
 
 def partition(name: str, nest: Nest, shared: Sequence[tuple[str, str]]) -> Partition:
-    iteration = Iteration(nest, shared)
+    iteration = (
+        TokenPassing(nest, shared) if isinstance(nest, IrregularNest) else Iteration(nest, shared)
+    )
     lifter = iteration.lifter
     sources = iteration.lifter.live_ins.sources
     outs = tuple(dict.fromkeys(filter(lifter.varies, _leaving(nest))))
-    results = [(unquote(v.text[1:]), graph_type(v.type), lifter.value(v)) for v in outs]
+    results = [(unquote(v.text[1:]), graph_type(v.type), iteration.result(v)) for v in outs]
     cells = iteration.cells.items()
     results += [(f"cgra.cell{k}", graph_type(c.type), ref) for k, (c, ref) in enumerate(cells)]
-    exits = iteration.decisions.first_exits(nest.exits)
-    results += [(f"cgra.exit{k}", "i1", taken) for k, taken in enumerate(exits)]
+    results += [(f"cgra.exit{k}", "i1", taken) for k, taken in enumerate(iteration.exits_taken())]
+    if isinstance(iteration, TokenPassing):
+        results.append((ITERATIONS_RAN, "i32", iteration.iterations()))
     exit = [] if iteration.trips else [_as_node(lifter.builder, iteration.exit())]
     roots = [*(ref for _, _, ref in results), *exit]
-    nodes, operands = finish(lifter.builder, roots, {each.name for each in sources})
+    nodes, operands, names = finish(lifter.builder, roots, {each.name for each in sources})
     dfg = Dfg(
         name=name,
         nodes=nodes,
@@ -58,6 +66,7 @@ def partition(name: str, nest: Nest, shared: Sequence[tuple[str, str]]) -> Parti
         ),
         assumptions=tuple(each for trips in iteration.trips for each in trips.assumptions),
         host_addresses=lifter.host_addresses,
+        control=iteration.control(names) if isinstance(iteration, TokenPassing) else None,
     )
     held = iteration.held.arrays()
     live_ins = _used(dfg, sources, held)
@@ -69,6 +78,12 @@ def partition(name: str, nest: Nest, shared: Sequence[tuple[str, str]]) -> Parti
         outs=outs,
         cells=tuple(iteration.cells),
         early=tuple(lifter.early.values()),
+        accesses={
+            (instruction, number): names[node]
+            for instruction, made in iteration.made.items()
+            for number, node in enumerate(n for n in made if is_access(lifter.builder.nodes[n]))
+            if node in names
+        },
     )
 
 

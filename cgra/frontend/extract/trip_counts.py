@@ -56,7 +56,7 @@ class _ExitTest:
         ends = test if branch.labels[0] == outside else builder.negate(test)
         if ends not in builder.nodes:
             raise NotLiftableError("has no trip count")
-        nodes, (exit,) = finish(builder, [ends])
+        nodes, (exit,), _ = finish(builder, [ends])
         return Dfg(
             "level", nodes, exit=str(exit.source), live_ins=tuple(self._lifter.live_ins.sources)
         )

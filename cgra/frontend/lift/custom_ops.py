@@ -50,7 +50,7 @@ def _body(cfg: Cfg) -> Body:
     if len(results) != 1:
         raise NotLiftableError("does not return in one place")
     last = builder.node(opcode("mov", graph_type(function.return_type)), results[0])
-    nodes, _ = finish(builder, [*parameters, last])
+    nodes = finish(builder, [*parameters, last]).nodes
     if lifter.live_ins.sources or any(map(is_access, nodes)):
         raise NotLiftableError("uses memory")
     if len(nodes) > len(types) + 1 and nodes[-1].operands[0].source == nodes[-2].name:

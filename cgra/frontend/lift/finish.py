@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from cgra.dfg.graph import Node, Operand
 from cgra.dfg.ops.table import effect, opcode
@@ -10,9 +11,15 @@ from cgra.dfg.scalars import Scalar
 from cgra.frontend.lift.builder import FALSE, TRUE, GraphBuilder, Ref
 
 
-def finish(
-    builder: GraphBuilder, results: Sequence[Ref], taken: Collection[str] = ()
-) -> tuple[tuple[Node, ...], list[Operand]]:
+class Finished(NamedTuple):
+    """A graph's nodes, an operand for each result, and the name that each builder's node got."""
+
+    nodes: tuple[Node, ...]
+    results: list[Operand]
+    names: dict[str, str]
+
+
+def finish(builder: GraphBuilder, results: Sequence[Ref], taken: Collection[str] = ()) -> Finished:
     """The stores and all that they and `results` need. No node gets a name in `taken`."""
     _break_rotations(builder)
     operands = [_dissolve(builder, ref) for ref in results]
@@ -38,7 +45,7 @@ def finish(
         )
         for node in nodes.values()
     )
-    return tuple(final), [renamed(operand) for operand in operands]
+    return Finished(tuple(final), [renamed(operand) for operand in operands], names)
 
 
 def _break_rotations(builder: GraphBuilder) -> None:

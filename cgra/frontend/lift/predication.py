@@ -114,15 +114,20 @@ class Decisions:
     """The predicates of a region's blocks and the selects of its phis, built on demand.
 
     `tests` replaces the branch of a block by a test and the one edge that it takes when true.
+    `entered` is the predicate of the region's entry.
     """
 
     def __init__(
-        self, region: Region, builder: GraphBuilder, value: Callable[[Value], Ref]
+        self,
+        region: Region,
+        builder: GraphBuilder,
+        value: Callable[[Value], Ref],
+        entered: Ref = TRUE,
     ) -> None:
         self.region = region
         self._builder = builder
         self._value = value
-        self._predicates: dict[str, Ref] = {region.entry: TRUE}
+        self._predicates: dict[str, Ref] = {region.entry: entered}
         self.tests: dict[str, tuple[Ref, str]] = {}
         self._cases: dict[str, dict[str, list[int]]] = {}
 
@@ -197,9 +202,18 @@ class Decisions:
             tests.append(self.decide("i1", outcomes, start=start) or FALSE)
         return tests
 
+    def fork(self, edges: Iterable[Edge]) -> str:
+        """The last block that the ways to all these edges share."""
+        return reduce(self.region.common_dominator, (label for label, _ in edges))
+
+    def takes(self, edges: Sequence[Edge]) -> Ref:
+        """True when a run takes one of the edges."""
+        start = self.fork(edges)
+        chosen = self.decide("i1", dict.fromkeys(edges, TRUE), FALSE, start) or FALSE
+        return self._builder.both(self.predicate(start), chosen)
+
     def _taken(self, edge: Edge) -> Ref:
-        chosen = self.decide("i1", {edge: TRUE}, FALSE, edge[0]) or FALSE
-        return self._builder.both(self.predicate(edge[0]), chosen)
+        return self.takes([edge])
 
     def decide(
         self, type: Type, outcomes: Outcomes, default: Ref | None = None, start: str = ""

@@ -14,10 +14,22 @@ from cgra.models.fabric import Fabric
 
 @dataclass(frozen=True)
 class Flatten:
-    """Run up to `depth` levels of a nest as one loop, in one launch. By default, all that can."""
+    """Run up to `depth` levels of a nest as one loop, in one launch."""
 
     depth: Annotated[int, Field(ge=1)] | None = None
 
     def levels(self, deepest: int, fabric: Fabric) -> int:
         """How many levels to take of a nest in which `deepest` can run as one loop."""
         return min(self.depth or fabric.stream_depth or deepest, deepest)
+
+    def wanted(self, counted: int, fabric: Fabric) -> int:
+        """How many levels to ask for, of a nest in which `counted` have trip counts.
+
+        By default those, or else two. Each irregular level adds ops to every iteration.
+        """
+        return self.depth or fabric.stream_depth or max(counted, 2)
+
+
+def runs_irregular_nests(fabric: Fabric) -> bool:
+    """Their graphs compute addresses, and carry tokens that switch ops on and off."""
+    return fabric.conditionals and fabric.carried_dependences and not fabric.stream_depth

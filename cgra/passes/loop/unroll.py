@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cgra.dfg.edit.join_levels import join_levels
 from cgra.dfg.formulas import apply, compare
-from cgra.dfg.graph import Assumption, Dfg
+from cgra.dfg.graph import ITERATIONS_RAN, Assumption, Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.limits import MAX_GRAPH_NODES, MAX_UNROLL
 from cgra.nest.transform.step import ALWAYS_SHOWN
@@ -49,6 +49,8 @@ class Unroll:
 
 
 def _unrolled_to_exit(dfg: Dfg, factor: int) -> Dfg:
+    if any(out.name == ITERATIONS_RAN for out in dfg.live_outs):
+        raise SkipError("the nest is irregular")
     if len(dfg.counts) > 1:
         raise SkipError("the nest ends on a test")
     # The source's iterations are counted from the copies of one unrolling.

@@ -12,6 +12,7 @@ from typing import Annotated
 from pydantic import Field
 
 from cgra.dfg.graph import Dfg
+from cgra.dfg.ops.opcode import Const
 from cgra.errors import UnsupportedError
 from cgra.passes.context import PassContext
 from cgra.passes.loop.body_copies import padded
@@ -42,7 +43,7 @@ class PadRows:
 
 
 def _fewest_idle(context: PassContext) -> int:
-    """0 if no number lowers the II."""
+    """0 if no number gains."""
 
     def mii(idle: int) -> int:
         return context.of(_padded(idle, context)).bounds.lower
@@ -55,7 +56,11 @@ def _fewest_idle(context: PassContext) -> int:
     if lowest >= bounds.lower:
         return 0
     fewest = max((bounds.rec_mii - 1) // lowest, 1)
-    return next((idle for idle in range(fewest, most) if mii(idle) <= lowest), most)
+    idle = next((idle for idle in range(fewest, most) if mii(idle) <= lowest), most)
+    row = context.dfg.counts[-1]
+    # Rows that are known to be short may lose more to idle iterations than they gain.
+    is_slower = isinstance(row, Const) and (row.bits + idle) * lowest >= row.bits * bounds.lower
+    return 0 if is_slower else idle
 
 
 def _padded(idle: int, context: PassContext) -> Dfg:
