@@ -16,6 +16,7 @@ from cgra.passes.context import PassContext, SkipError
 from cgra.passes.lanes.fields import BitRange, ScalarFacts
 from cgra.passes.lanes.lanewise import LanePacker
 from cgra.passes.lanes.reductions import ReductionPacker
+from cgra.passes.lanes.thresholds import narrow_thresholds
 from cgra.passes.lanes.words import WordBuilder
 from cgra.passes.memory.widen_accesses import widen
 from cgra.passes.scalar.cleanup import Cse
@@ -32,6 +33,7 @@ class Pack:
             lacking = "packed_shuffle" if fabric.lanes else "lanes"
             raise SkipError(f"model '{fabric.name}' has no `{lacking}`")
         packed = widen(context.of(dfg), lambda node: bits(node.opcode.on) in fabric.lanes)
+        packed = narrow_thresholds(packed, fabric.lanes)
         for step in (_Packing.joined_words, _Packing.carried_results, _Packing.reductions):
             packed = step(_Packing(context.of(packed)))
         if packed == dfg:

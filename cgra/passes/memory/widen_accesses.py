@@ -19,6 +19,7 @@ from cgra.dfg.types import Type, bits, is_float, size
 from cgra.passes.context import PassContext, Regional
 from cgra.passes.memory import partial_words
 from cgra.passes.memory.access_groups import OffsetAccess, groups
+from cgra.passes.memory.loads_first import loads_first
 
 # Accesses by rising address, with no gap between them.
 Neighbours = list[Node]
@@ -37,7 +38,9 @@ class WidenAccesses(Regional):
 
 
 def widen(context: PassContext, is_wanted: Callable[[Node], bool]) -> Dfg:
-    dfg = context.dfg
+    loads = [node for node in _narrow_accesses(context, "reads") if is_wanted(node)]
+    in_words = {node.name for node in _side_by_side(loads, context)}
+    dfg = loads_first(context, [node for node in loads if node.name in in_words])
     for how, join in (("reads", _load_at_once), ("writes", _store_at_once)):
         context = context.of(dfg)
         joinable = [each for each in _neighbours(context, how) if is_wanted(each[0])]
@@ -66,12 +69,24 @@ def _region(access: Node) -> str:
     return f"{access.opcode.name}.{'.'.join(access.arrays)}"
 
 
+def _narrow_accesses(context: PassContext, how: str) -> list[Node]:
+    sizes = [n for n in (8, 16, 32) if 2 * n <= context.fabric.width]
+    nodes = context.dfg.nodes
+    return [node for node in nodes if effect(node.opcode) == how and bits(node.opcode.on) in sizes]
+
+
+def _side_by_side(loads: list[Node], context: PassContext) -> Iterator[Node]:
+    """Those that a store may change, and that have a neighbour with the same predicate."""
+    for group in groups(filter(context.may_change, loads), context):
+        places = {(offset, node.predicate) for offset, node in group.accesses}
+        for offset, node in group.accesses:
+            gap = size(node.opcode.on)
+            if places & {(offset - gap, node.predicate), (offset + gap, node.predicate)}:
+                yield node
+
+
 def _neighbours(context: PassContext, how: str) -> Iterator[Neighbours]:
-    nodes = [
-        node
-        for node in context.dfg.nodes
-        if effect(node.opcode) == how and bits(node.opcode.on) in (8, 16, 32)
-    ]
+    nodes = _narrow_accesses(context, how)
     if len(nodes) < 2:
         return
     for group in groups(nodes, context):
