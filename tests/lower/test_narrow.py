@@ -7,8 +7,8 @@ from cgra.lower.lowering import lower
 from tests.support.graphs import fabric
 from tests.support.lowering import assert_runs_on, case, op_names
 
-NARROW = {width: fabric(width=width) for width in (16, 24, 32)}
-SEEDS = 400
+NARROW = {width: fabric(width=width, contexts=256) for width in (16, 24, 32)}
+SEEDS = 200
 LOADED = "counts $n; %x = load counter.ptr($a, 4) in a; %w = sext.i32.i64 %x; "
 
 
@@ -55,8 +55,9 @@ def test_a_search_is_no_longer_than_its_array():
     search = "%x = load.i8 counter.ptr($a, {}) in a; %c = icmp.ult.i8 %x, 9; exit %c;"
     made = case(search.format(1) + "live-out r:i64 = counter.i64(1, 1)")
     assert made.outcome(narrowed(made)) == made.outcome()
-    with pytest.raises(UnsupportedError, match="needs all 64 bits"):
-        narrowed(case(search.format(0) + "live-out r:i64 = counter.i64(1, 1)"))
+    assert len(narrowed(made).live_outs) == 1
+    endless = narrowed(case(search.format(0) + "live-out r:i64 = counter.i64(1, 1)"))
+    assert len(endless.live_outs) == 2
 
 
 def test_an_index_that_is_always_used_is_within_its_array():
@@ -70,8 +71,9 @@ def test_an_index_that_is_always_used_is_within_its_array():
     made, huge = (case(search.format(""), n=n) for n in (50, 2**32 + 50))
     assert made.outcome(narrowed(made)) == made.outcome()
     assert huge.outcome(narrowed(made))[0].kind == "assumption"
-    with pytest.raises(UnsupportedError, match="needs all 64 bits"):
-        narrowed(case(search.format("if %odd")))
+    unproved = case(search.format("if %odd"), n=50)
+    assert len(narrowed(unproved).nodes) > len(narrowed(made).nodes) + 5
+    assert unproved.outcome(narrowed(unproved)) == unproved.outcome()
 
 
 def test_the_pointers_of_one_object_are_less_than_half_a_word_apart():
@@ -98,7 +100,7 @@ WIDE = "counts $n; %x = load.{0} counter.ptr($a, 8) in a; "
         ("counts $n;", "f64", "-2.5@1[0.1]", 32, "store store"),
         ("counts $n;", "i64", "counter.i64(-3, 1)", 32, "ashr store store"),
         (WIDE.format("f64"), "f64", "%x", 32, "load load store store"),
-        (WIDE.format("i48"), "i48", "%x", 24, "load load load store store store"),
+        (WIDE.format("i48"), "i48", "%x", 24, "load load store store"),
         (WIDE.format("i64") + "%y = xor.i64 %x, $k; %z = select.i64 1@2[0, 1], %y, $k;", "i64",
          "%z", 32, "load load select select store store xor xor"),
     ],
@@ -118,13 +120,11 @@ def test_the_words_of_stores_that_overlap_keep_their_order():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('%y = add.i64 %y@1[0], %w at "f.c:4"; live-out r:i64 = %y', "a result that needs all 64"),
-        ('%m = mul.i64 %w, %w; %y = store.i64 $b, %m in b at "f.c:4"', "all 64 bits in 'store'"),
-        ('%m = mul.i64 %w, %w; %y = ashr.i64 %m, 16 at "f.c:4"; live-out r:i64 = %y', "'ashr'"),
+        ('%y = fadd.f64 %y@1[0.0], 1.5 at "f.c:4"; live-out r:f64 = %y', "'fadd' on 64-bit floats"),
         ('%y = sitofp.i32.f64 %x at "f.c:4"; live-out r:f64 = %y', "64-bit floats"),
     ],
 )
-def test_real_wide_data_is_refused_with_the_line_and_the_fix(text, cause):
+def test_arithmetic_on_wide_floats_is_refused_with_the_line_and_the_fix(text, cause):
     with pytest.raises(UnsupportedError, match=rf"(?s)^f\.c:4: .*{cause}.*model\.width=64"):
         narrowed(case(LOADED + text))
 
@@ -158,18 +158,15 @@ def random_wide_text(rng, width):
     return "; ".join([*lines, rng.choice(ends)])
 
 
-def test_narrowing_keeps_the_meaning_or_refuses():
+def test_narrowing_keeps_the_meaning():
     kept = 0
     for seed in range(SEEDS):
         rng = random.Random(seed)
         width = rng.choice([16, 32])
         k = rng.choice([0, 5, -5, 2 ** (width - 1) - 9, 2**width - 9, 2**40])
         made = case(random_wide_text(rng, width), k=k)
-        try:
-            outcome = made.outcome(narrowed(made, width))
-        except UnsupportedError:
-            continue
+        outcome = made.outcome(narrowed(made, width))
         if outcome[0] is None or outcome[0].kind != "assumption":
             assert outcome == made.outcome(), seed
             kept += 1
-    assert kept > SEEDS // 3
+    assert kept > SEEDS // 2

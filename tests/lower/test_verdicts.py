@@ -32,7 +32,7 @@ def violations(dfg, model=STRICT):
         (LOADED + "%y = add %y@1[0], %x; live-out r:i32 = %y", "dependences", "earlier iteration"),
         (LOADED + "%y = store counter.ptr((add.ptr $a, 4), 4), %x in a", "dependences", "memory"),
         (LOADED + "%y = store $b, counter.i32(0, 1) in b", "dependences", "counter as data"),
-        ("counts 2; %y = load.i64 $a in a; live-out r:i64 = %y", "width", "64 bits"),
+        ("counts 2; %y = sitofp.i32.f64 $s; live-out r:f64 = %y", "width", "64-bit"),
         (LOADED + "%y = udiv %x, $s; live-out r:i32 = %y", "ops", "'udiv'"),
     ],
 )  # fmt: skip

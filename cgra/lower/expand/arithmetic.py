@@ -64,8 +64,10 @@ def _by_reciprocal(a: Term, divisor: int) -> Iterator[Term]:
         wide = a.resized(2 * width)
         scaled = (wide * low >> width) + wide >> shift if adds else wide * low >> width + shift
         yield scaled.resized(width)
+    highs = [a.op("umul_high", low)]
     if width % 2 == 0:
-        high = _high_product(a, low)
+        highs.append(_high_product(a, low))
+    for high in highs:
         yield (a - high >> 1) + high >> shift - 1 if adds else high >> shift
 
 

@@ -1,16 +1,22 @@
-"""Fits a graph to a narrow datapath. Each wide integer is replaced by its low bits.
+"""Fits a graph to a narrow datapath. Each wide integer is replaced by its low bits, if they do.
 
 That is exact for sums, products and addresses. An op that looks at the high bits needs operands
 that are known, or checked at launch, to be the extension of their low bits. Each op's
 row says which kind it is, in its trait `narrowing`.
+
+Any other op demands all the words of its operands. That demand goes back through the graph until
+it meets values that are known to fit, and the nodes on its way are split: see `splitting.py`.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NoReturn
 
+from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.analysis.trip_counts import defining
 from cgra.dfg.edit.editor import Additions, map_inputs, remove_dead, substitute
+from cgra.dfg.edit.staged_immediates import is_staged
 from cgra.dfg.formulas import resize
 from cgra.dfg.graph import Assumption, Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.integer import shift_mask
@@ -21,13 +27,18 @@ from cgra.dfg.types import PTR, Type, bits, is_float
 from cgra.dfg.verify import type_of
 from cgra.errors import UnsupportedError
 from cgra.lower.narrow.ranges import Ranges
+from cgra.lower.narrow.splitting import Splitter, can_split
 from cgra.models.fabric import Fabric
 
+# How the text of each assumption starts that `assume_fit` allows.
+FITS = "the values at "
 
-def narrow(dfg: Dfg, fabric: Fabric) -> Dfg:
+
+def narrow(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> Dfg:
+    """Without `assume_fit`, a value is split unless it is proved to fit."""
     if fabric.width == 64:
         return dfg
-    return _Narrower(_without_shifted_extensions(dfg), fabric).narrowed()
+    return _Narrower(_without_shifted_extensions(dfg), fabric, assume_fit).narrowed()
 
 
 def _without_shifted_extensions(dfg: Dfg) -> Dfg:
@@ -50,6 +61,19 @@ def _without_shifted_extensions(dfg: Dfg) -> Dfg:
     return remove_dead(substitute(new.into(dfg), values))
 
 
+def _without_copies(dfg: Dfg) -> Dfg:
+    """What is left of casts, of split nodes, and of joining a word with those above it."""
+    copies = {
+        n.name: n.operands[0] for n in dfg.nodes if n.opcode.name == "mov" and not n.predicate
+    }
+    dfg = substitute(dfg, copies)
+    joins = (n for n in dfg.nodes if n.opcode.name == "or" and not n.predicate)
+    copies = {
+        n.name: n.operands[0] for n in joins if n.operands[1] == Operand(Const(n.opcode.type, 0))
+    }
+    return remove_dead(substitute(dfg, copies))
+
+
 def _count(shift: Node) -> int | None:
     count = shift.operands[1]
     if isinstance(count.source, Const) and not count.distance:
@@ -58,41 +82,96 @@ def _count(shift: Node) -> int | None:
 
 
 class _Narrower:
-    def __init__(self, dfg: Dfg, fabric: Fabric) -> None:
+    def __init__(self, dfg: Dfg, fabric: Fabric, assume_fit: bool) -> None:
         self._dfg = dfg
         self._fabric = fabric
+        self._assume_fit = assume_fit
         self._width = fabric.width
         self._word = f"i{fabric.width}"
         self._ranges = Ranges(dfg, fabric.width)
-        self._assumptions = dict.fromkeys(dfg.assumptions)
+        # What the node or live-out at hand has assumed. A node that is split needs none of it.
+        self._assumed: list[Assumption] = []
+        self._split: set[str] = set()
+        self._one_word = cache(self._in_one_word)
 
     def narrowed(self) -> Dfg:
         dfg = self._dfg
+        self._refuse_stored_pointers()
+        low_nodes = {}
+        needs = {}
+        for node in dfg.nodes:
+            self._assumed = needs[node.name] = []
+            low_nodes[node.name] = self._node(node)
+        self._assumed = []
+        low_outs = list(map(self._live_out, dfg.live_outs))
+        self._demand(
+            [name for name, node in low_nodes.items() if node is None],
+            [out.value for out, low in zip(dfg.live_outs, low_outs, strict=True) if low is None],
+        )
+        splitter = Splitter(dfg, self._fabric, self._ranges, self._one_word)
+        nodes = [
+            map_inputs(low, self._operand)
+            if (low := low_nodes[node.name]) and node.name not in self._split
+            else splitter.split(node)
+            for node in dfg.nodes
+        ]
+        words = [[low] if low else list(splitter.live_outs(at)) for at, low in enumerate(low_outs)]
+        splitter.carry()
+        assumed = [each for name in needs if name not in self._split for each in needs[name]]
+        assumptions = *dfg.assumptions, *assumed, *self._assumed, *splitter.assumptions
+        dfg = replace(
+            dfg,
+            nodes=tuple(nodes),
+            live_outs=(*(low for low, *_ in words), *(w for _, *upper in words for w in upper)),
+            assumptions=tuple(dict.fromkeys(assumptions)),
+        )
+        dfg = _without_copies(splitter.new.into(dfg))
+        splitter.require_room(dfg)
+        return dfg
+
+    def _refuse_stored_pointers(self) -> None:
+        dfg = self._dfg
         if dfg.host_addresses:
-            moved = (
-                n for n in dfg.nodes if n.opcode.name in ("load", "store") and n.opcode.on == PTR
-            )
+            moved = (n for n in dfg.nodes if is_access(n) and n.opcode.on == PTR)
             place = next((node.place for node in moved), dfg.name)
             self._refuse(place, "keeps 64-bit pointers in memory or in integers", "use indices")
-        nodes = tuple(map_inputs(self._node(node), self._operand) for node in dfg.nodes)
-        live_outs = tuple(map(self._live_out, dfg.live_outs))
-        copies = {
-            n.name: n.operands[0] for n in nodes if n.opcode.name == "mov" and not n.predicate
-        }
-        dfg = replace(dfg, nodes=nodes, live_outs=live_outs, assumptions=tuple(self._assumptions))
-        return remove_dead(substitute(dfg, copies))
 
-    def _node(self, node: Node) -> Node:
+    def _demand(self, names: list[str], values: list[Operand]) -> None:
+        """Split these nodes, and all whose upper words they or these values need."""
+        while names or values:
+            if values:
+                use = values.pop()
+                if isinstance(use.source, str) and not self._is_proved_to_fit(Operand(use.source)):
+                    names.append(use.source)
+            elif (name := names.pop()) not in self._split:
+                node = self._dfg.by_name[name]
+                if not can_split(node.opcode, self._width):
+                    self._refuse_op(node)
+                self._split.add(name)
+                values += node.operands
+
+    def _is_proved_to_fit(self, use: Operand) -> bool:
+        is_narrow = bits(type_of(self._dfg, use)) <= self._width
+        return is_narrow or self._one_word(use) is not None
+
+    def _in_one_word(self, use: Operand) -> tuple[Operand, bool] | None:
+        """Of wide data, only a counter is likely enough to fit that a launch should check it."""
+        may_assume = self._assume_fit and isinstance(use.source, Counter)
+        place = self._dfg.nodes[0].place if self._dfg.nodes else ""
+        signed = self._fit(place, [use], [True, False], may_assume=may_assume)
+        return None if signed is None else (self._operand(use), signed)
+
+    def _node(self, node: Node) -> Node | None:
+        """The node on low bits alone, if there is one."""
         code = node.opcode
         wide = [type for type in (code.type, code.on) if bits(type) > self._width]
         if not wide:
             return node
-        name = code.name
         rule = traits(code).narrowing
         changed = None
         if any(map(is_float, wide)):
-            self._refuse_data(node.place, f"has '{name}' on {bits(wide[0])}-bit floats")
-        if rule == "low bits" or (name == "load" and self._width % 8 == 0):
+            return None
+        if rule == "low bits" or (code.name == "load" and self._width % 8 == 0):
             changed = node
         elif rule == "resize":
             is_copy = bits(self._type(code.type)) == bits(self._type(code.on))
@@ -102,7 +181,7 @@ class _Narrower:
         elif isinstance(rule, IfFitting):
             changed = self._if_fitting(node, rule)
         if changed is None:
-            self._refuse_data(node.place, f"needs all {bits(wide[0])} bits in '{name}'")
+            return None
         code = replace(changed.opcode, type=self._type(code.type), on=self._type(code.on))
         return replace(changed, opcode=code, flags=())
 
@@ -122,7 +201,9 @@ class _Narrower:
             shifts_a_word_out = (count or 0) >= self._width
             if shifts_a_word_out and self._ranges.checks([value], self._width, False) == []:
                 may_be_negative = False
-            signed = self._fit(node.place, [value], [True, False] if may_be_negative else [False])
+            modes = [True, False] if may_be_negative else [False]
+            is_data = shifts_a_word_out and self._is_from_host(value)
+            signed = self._fit(node.place, [value], modes, may_assume=not is_data)
             name = "ashr" if signed else "lshr"
         if signed is None:
             return None
@@ -131,6 +212,20 @@ class _Narrower:
                 return replace(_renamed(node, "mov"), operands=(Operand(Const(type, 0)),))
             amount = Operand(Const(type, min(count, self._width - 1)))
         return replace(_renamed(node, name), operands=(value, amount))
+
+    def _is_from_host(self, value: Operand) -> bool:
+        """Its words cost no more than a check would save, so there is no reason to guess."""
+        pending = [value]
+        seen = set()
+        while pending:
+            if is_staged(use := pending.pop()) or use in seen:
+                continue
+            seen.add(use)
+            node = defining(self._dfg, use)
+            if node is None or not (op := traits(node.opcode)).bitwise:
+                return False
+            pending += node.operands[op.tests :]
+        return True
 
     def _if_fitting(self, node: Node, rule: IfFitting) -> Node | None:
         code = node.opcode
@@ -142,34 +237,43 @@ class _Narrower:
         condition = code.condition if signed else code.condition.replace("s", "u")
         return replace(node, opcode=replace(code, name=str(names[signed]), condition=condition))
 
-    def _live_out(self, out: LiveOut) -> LiveOut:
+    def _live_out(self, out: LiveOut) -> LiveOut | None:
+        """The live-out in one word, if it fits."""
         type = type_of(self._dfg, out.value)
         source = out.value.source
         if bits(type) > self._width and out.type != PTR:
             place = self._dfg.by_name[source].place if isinstance(source, str) else self._dfg.name
             modes = [True, False] if out.signed or bits(type) >= bits(out.type) else [False]
-            signed = None if is_float(type) else self._fit(place, [out.value], modes)
+            signed = self._fit(place, [out.value], modes)
             if signed is None:
-                self._refuse_data(place, f"leaves a result that needs all {bits(type)} bits")
+                return None
             out = replace(out, signed=signed)
         return replace(out, value=self._operand(out.value))
 
     def _fit(
-        self, place: str, operands: Sequence[Operand], modes: list[bool], width: int = 0
+        self,
+        place: str,
+        operands: Sequence[Operand],
+        modes: list[bool],
+        width: int = 0,
+        may_assume: bool = True,
     ) -> bool | None:
         """Whether the operands are taken to fit as signed or as unsigned; None if neither.
 
         A proof beats a check. An index with no known end has more room if it is unsigned.
         """
+        if is_float(type_of(self._dfg, operands[0])):
+            return None
         width = width or self._width
         modes = modes if self._dfg.counts else modes[::-1]
         tests = {signed: self._ranges.checks(operands, width, signed) for signed in modes}
         possible = [signed for signed in modes if tests[signed] is not None]
         signed = min(possible, key=lambda mode: bool(tests[mode]), default=None)
-        if signed is not None:
-            kind = "signed" if signed else "unsigned"
-            text = f"the values at {place or self._dfg.name} fit in {width} {kind} bits"
-            self._assumptions |= dict.fromkeys(Assumption(t, text) for t in tests[signed] or ())
+        if signed is None or (tests[signed] and not (may_assume and self._assume_fit)):
+            return None
+        kind = "signed" if signed else "unsigned"
+        text = f"{FITS}{place or self._dfg.name} fit in {width} {kind} bits"
+        self._assumed += [Assumption(test, text) for test in tests[signed] or ()]
         return signed
 
     def _operand(self, use: Operand) -> Operand:
@@ -187,11 +291,14 @@ class _Narrower:
     def _type(self, type: Type) -> Type:
         return self._word if bits(type) > self._width else type
 
-    def _refuse_data(self, place: str, what: str) -> NoReturn:
-        types = f"int{self._width}_t"
-        if self._width >= 32:
-            types += " and float"
-        self._refuse(place, what, f"use narrower types such as {types}")
+    def _refuse_op(self, node: Node) -> NoReturn:
+        code = node.opcode
+        widest = max(code.on, code.type, key=lambda type: (is_float(type), bits(type)))
+        what = f"needs all {bits(widest)} bits in '{code.name}'"
+        if is_float(widest):
+            what = f"has '{code.name}' on {bits(widest)}-bit floats"
+        types = f"int{self._width}_t" + " and float" * (self._width >= 32)
+        self._refuse(node.place, what, f"use narrower types such as {types}")
 
     def _refuse(self, place: str, what: str, fix: str) -> NoReturn:
         raise UnsupportedError(

@@ -1,0 +1,1 @@
+"""Integers of any width, computed with ops on single words."""
