@@ -22,6 +22,7 @@ from cgra.nest.transform.tile import Tile
 from cgra.nest.transform.unroll_and_jam import UnrollAndJam
 from cgra.nest.transform.unroll_fully import UnrollFully
 from cgra.passes.context import Pass, PassContext
+from cgra.passes.lanes.pack import Pack
 from cgra.passes.loop.flatten import Flatten
 from cgra.passes.loop.shorten_recurrences import ShortenRecurrences
 from cgra.passes.loop.split_reductions import SplitReductions
@@ -57,6 +58,7 @@ BUILT_IN: dict[str, type[Pass | Flatten]] = {
     "bypass-stores": BypassStores,
     "pad-rows": PadRows,
     "widen-accesses": WidenAccesses,
+    "pack": Pack,
     "flatten": Flatten,
     "fuse": Fuse,
 }

@@ -21,6 +21,7 @@ _PHRASES = {
     "reuse-loads": "loading each element once",
     "forward-stores": "handing stored values straight to later loads",
     "bypass-stores": "handing stored values to loads whose addresses turn out equal",
+    "pack": "packing narrow values into lanes",
     "widen-accesses": "joining neighbouring loads or stores",
     "fuse": "using the model's compound ops",
 }

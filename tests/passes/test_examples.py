@@ -251,6 +251,25 @@ EXAMPLES = {
         %t = store.i32 %p@1[0:ptr], %y@1[0] if 1@1[0] in a
         """,
     ),
+    "pack": (
+        """
+        counts $n
+        %x = load.i16 counter.ptr($a, 4) in a
+        %y = load.i16 counter.ptr((add.ptr $a, 2), 4) in a
+        %p = smax.i16 %x, 3
+        %q = smax.i16 %y, 3
+        %s = store.i16 counter.ptr($b, 4), %p in b
+        %t = store.i16 counter.ptr((add.ptr $b, 2), 4), %q in b
+        """,
+        """
+        counts $n
+        %load6 = load.i32 counter.ptr($a, 4) in a
+        %zext11 = zext.i32.i64 %load6
+        %packed_smax12 = packed_smax.i16.i64 %zext11, 196611
+        %trunc13 = trunc.i64.i32 %packed_smax12
+        %t = store.i32 counter.ptr($b, 4), %trunc13 in b
+        """,
+    ),
     "widen-accesses": (
         """
         counts $n

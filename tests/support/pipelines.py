@@ -21,7 +21,8 @@ COMPOUNDS = {
 
 @cache
 def fabric(name="mesh4x4"):
-    source = {"extends": "mesh4x4", "custom_ops": COMPOUNDS} if name == "compounds" else name
+    equipped = {"extends": "mesh4x4", "custom_ops": COMPOUNDS, "lanes": [8, 16]}
+    source = equipped if name == "compounds" else name
     return expand(load_model(source))
 
 
