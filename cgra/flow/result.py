@@ -103,7 +103,7 @@ class JobResult(CostFigures):
             return "mapped"
         if self.shown_trial.verdict == "mismatch" or self.fault:
             return "mismatch"
-        return "match" if any(loop.iterations for loop in self.loops) else "not-run"
+        return "match" if any(loop.launches for loop in self.loops) else "not-run"
 
     @property
     def exit_code(self) -> int:
