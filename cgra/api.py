@@ -11,8 +11,7 @@ from cgra.dfg.graph import Dfg
 from cgra.flow.config.job import Job, load_job
 from cgra.flow.config.overrides import as_written
 from cgra.flow.formats.saved_mapping import load_mapping
-from cgra.flow.map_only import map_job
-from cgra.flow.mapping import graphs_of
+from cgra.flow.map_only import chosen_graphs, map_job
 from cgra.flow.options import RunOptions
 from cgra.flow.rerun.simulating import simulate_saved
 from cgra.flow.result import JobResult
@@ -153,7 +152,7 @@ def graphs(
 ) -> dict[str, Graph]:
     """The graph of each loop that has one, by the loop's name."""
     job = _job(source, model, function, settings)
-    found = graphs_of(job, RunOptions(Cache.default(cache)), stage).graphs
+    found = chosen_graphs(job, RunOptions(Cache.default(cache)), stage).graphs
     return {graph.name: Graph(graph) for graph in found}
 
 

@@ -52,7 +52,7 @@ def dfg(
     from cgra.files import write_whole
     from cgra.flow.config.job import load_job
     from cgra.flow.formats.graph_export import exported, require_graph_format
-    from cgra.flow.mapping import graphs_of
+    from cgra.flow.map_only import chosen_graphs
     from cgra.flow.options import RunOptions
     from cgra.flow.store.cache import Cache
 
@@ -67,7 +67,7 @@ def dfg(
                 f"--json prints, and {'-o' if output else '--out'} writes", "drop one of the two"
             )
         job = load_job(input, o.overrides(settings, **named, optimise=optimise))
-        result = graphs_of(job, RunOptions(Cache.default(not no_cache)), stage)
+        result = chosen_graphs(job, RunOptions(Cache.default(not no_cache)), stage)
         warn(result)
         if print_passes:
             print_stages(result)

@@ -45,7 +45,21 @@ def _source_key(job: Job) -> str:
 def compile_job(job: Job, cache: Cache) -> Compiled:
     if job.is_graph:
         return _read_graph(job)
-    return with_schedule(_cached_kernel(job, cache), job, schedule_of(job))
+    return scheduled_kernel(_cached_kernel(job, cache), job, cache)
+
+
+def scheduled_kernel(kernel: Kernel, job: Job, cache: Cache) -> Kernel:
+    """The kernel with the job's schedule."""
+    steps = schedule_of(job)
+    if not steps or cache.folder is None:
+        return with_schedule(kernel, job, steps)
+    calls = [step.call for step in steps]
+    code = code_digest("cgra", "ziglang", "llvmlite", "islpy")
+    key = digest(["scheduled kernel", repr(kernel), calls, job.loop_choices, code])
+    if (scheduled := cache.get(Kernel, key)) is None:
+        scheduled = with_schedule(kernel, job, steps)
+        cache.put(key, scheduled)
+    return scheduled
 
 
 def _cached_kernel(job: Job, cache: Cache) -> Kernel:

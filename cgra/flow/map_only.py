@@ -4,6 +4,8 @@ Other tools' graphs are mapped by the thousand, and need no front end, pass or r
 those takes longer than mapping such a graph, so it has a short way of its own.
 """
 
+from typing import Literal
+
 from cgra.dfg.graph import Dfg
 from cgra.errors import UnsupportedError
 from cgra.flow.compiling import Compiled, compile_job
@@ -21,18 +23,39 @@ def map_job(
     job: Job, options: RunOptions | None = None, compiled: Compiled | None = None
 ) -> JobResult:
     options = options or RunOptions()
-    # A pipeline does nothing to such a graph, but a mistake in it still gets its message.
-    if job.is_graph and job.config.passes is None:
+    if job.is_graph:
         compiled = compiled or compile_job(job, options.cache)
         if isinstance(compiled, Dfg) and compiled.structural:
             return _map_structure(job, options, compiled)
     from cgra.flow.mapping import JobBuilder
 
     builder = JobBuilder(job, options, "map", compiled)
-    return builder.build(builder.first_plans())
+    if job.optimisation_level == 1:
+        return builder.build(builder.first_plans())
+    from cgra.flow.search.mapping_only import best_mapping
+
+    return best_mapping(builder)
+
+
+def chosen_graphs(job: Job, options: RunOptions, stage: Literal["source", "lowered"]) -> JobResult:
+    """The loops' graphs, as written unless the config itself asks for a search.
+
+    Pins and a user's own mapper turn the search off, and this is where they get the ops' names.
+    """
+    from cgra.flow.mapping import graphs_of
+
+    if job.config.optimise is None or job.optimisation_level == 1:
+        return graphs_of(job, options, stage)
+    mapped = map_job(job, options)
+    return mapped if stage == "lowered" else graphs_of(mapped.job, options, stage)
 
 
 def _map_structure(job: Job, options: RunOptions, graph: Dfg) -> JobResult:
+    if job.config.passes is not None:
+        from cgra.passes.pipeline import pass_settings
+
+        # A pipeline does nothing to such a graph, but a mistake in it still gets its message.
+        pass_settings(job.config.passes, base=job.base)
     fabric = expand(job.model)
     mapper = JobMapper(job, fabric, options)
     if options.log:

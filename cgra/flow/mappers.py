@@ -26,6 +26,8 @@ class JobMapper:
         self._options = options
         self._own = _users_mapper(job)
         self._from_cache: list[MapAnswer] = []
+        # The rounds of a search share many of their graphs.
+        self._answers: dict[tuple[Dfg, str], MapAnswer] = {}
 
     @property
     def map_options(self) -> MapOptions:
@@ -50,7 +52,10 @@ class JobMapper:
         log = self._options.log
         if log:
             log.call(graph, asked, self._job.config.mapper.use)
-        answer = self._answer(graph, asked)
+        call = graph, repr(_without_clock(asked))
+        answer = self._answers.get(call) or self._answer(graph, asked)
+        if not answer.cut_short:
+            self._answers[call] = answer
         if log:
             log.answer(answer)
         return answer
@@ -88,8 +93,7 @@ class JobMapper:
         return answer
 
     def _key(self, graph: Dfg, asked: MapOptions) -> str:
-        # Where the work is given, the clock only decides whether an answer is kept at all.
-        asked = asked if asked.work is None else replace(asked, time_limit=0)
+        asked = _without_clock(asked)
         code = [code_digest("cgra.mapper", "ortools"), code_digest("cgra.models")]
         return digest(["mapping", repr(graph), to_plain(self._job.model), to_plain(asked), code])
 
@@ -101,6 +105,11 @@ class JobMapper:
         except CheckError:
             return None
         return answer
+
+
+def _without_clock(asked: MapOptions) -> MapOptions:
+    """Where the work is given, the clock only decides whether an answer is kept at all."""
+    return asked if asked.work is None else replace(asked, time_limit=0)
 
 
 def _pin_keys(graph: Dfg) -> list[str]:

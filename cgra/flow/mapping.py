@@ -1,6 +1,6 @@
 """From a job to a mapped, checked and configured graph for each loop that the model can run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
@@ -9,7 +9,7 @@ from cgra.cost.host.costing import HostCosting
 from cgra.cost.objective import Objective, TotalCycles, TotalEnergy
 from cgra.dfg.graph import Dfg
 from cgra.errors import UnsupportedError
-from cgra.flow.compiling import Compiled, compile_job
+from cgra.flow.compiling import Compiled, compile_job, scheduled_kernel
 from cgra.flow.config.job import Job
 from cgra.flow.costing import host_costing
 from cgra.flow.data import cpu_request, inputs_of, views_of
@@ -17,19 +17,22 @@ from cgra.flow.loop_result import LoopResult, configured
 from cgra.flow.mappers import JobMapper
 from cgra.flow.options import RunOptions
 from cgra.flow.result import JobResult
-from cgra.flow.scheduling import with_schedule_notes
+from cgra.flow.scheduling import schedule_of, with_schedule_notes
 from cgra.frontend.extract.loops import SourceLoop, find_loops, without_host_work
 from cgra.frontend.kernel import Kernel
+from cgra.lower.model_rules import check_inputs
 from cgra.models.expand import expand
 from cgra.passes.pipeline import pass_settings
 from cgra.runtime.memo import RunMemo
 from cgra.runtime.request import Refusal
 from cgra.tune.builder import GivenGraph, LoopSource, source_graph
-from cgra.tune.plan import Plan, Plans, next_plan
+from cgra.tune.plan import Plan, Plans, SearchKind, next_plan
 from cgra.tune.profiler import Profiler
 from cgra.tune.tuner import Tuner
 
 Goal = Literal["graphs", "map", "run"]
+# The search that the loop of this name gets beyond what the config asks for, if any.
+Searches = Callable[[str], SearchKind | None]
 
 
 def graphs_of(job: Job, options: RunOptions, stage: Literal["source", "lowered"]) -> JobResult:
@@ -39,11 +42,16 @@ def graphs_of(job: Job, options: RunOptions, stage: Literal["source", "lowered"]
 
     def from_source(name: str, plans: Plans) -> LoopResult:
         try:
-            return LoopResult(name, graph=builder.source_graph(name, plans))
+            graph = builder.source_graph(name, plans)
+            if stage == "lowered":
+                check_inputs(graph, builder.fabric)
+            return LoopResult(name, graph=graph)
         except UnsupportedError as error:
             return LoopResult(name, str(error))
 
-    build = from_source if stage == "source" else builder.loop
+    # A graph of structure only has no ops that a pass could change.
+    is_structure = isinstance(builder.compiled, Dfg) and builder.compiled.structural
+    build = from_source if stage == "source" or is_structure else builder.loop
     return builder.result_of(build(name, plans) for name in plans)
 
 
@@ -58,19 +66,53 @@ class JobBuilder:
     ) -> None:
         config = job.config
         self.job = job
-        self._options = options
-        self._goal = goal
+        self.options = options
+        self.goal = goal
         self._passes = pass_settings(config.passes, config.unroll, config.reorder_floats, job.base)
+        self._schedule = schedule_of(job)
         self.fabric = expand(job.model)
         self._mapper = JobMapper(job, self.fabric, options)
         options.say(f"compiling {job.kernel_path}")
         self.compiled = compiled or compile_job(job, options.cache)
         self.memo = RunMemo()
+        self._searches: Searches | None = None
+        self._earlier: JobBuilder | None = None
+        self._has_begun = False
+
+    def for_round(self, schedule: str, searches: Searches) -> "JobBuilder":
+        """The builder for a later round of a search. It repeats none of this one's work."""
+        assert isinstance(self.compiled, Kernel), "a graph is mapped as written"
+        job = replace(self.job, schedule=schedule)
+        kernel = scheduled_kernel(self.compiled, job, self.options.cache) if schedule else None
+        builder = JobBuilder(job, self.options, self.goal, kernel or self.compiled)
+        builder.fabric = self.fabric
+        builder.memo = self.memo
+        builder._mapper = self._mapper
+        builder._searches = searches
+        builder._earlier = self
+        builder._has_begun = True
+        return builder
+
+    @property
+    def work(self) -> float:
+        """What tuning has taken so far, in the mapper's nominal seconds."""
+        return self._tuner.work
+
+    @property
+    def has_data(self) -> bool:
+        """Whether the config says enough to run the kernel."""
+        config = self.job.config
+        kernel = self.compiled
+        return isinstance(kernel, Kernel) and bool(
+            config.args or config.entry or not kernel.parameters
+        )
 
     @cached_property
     def costing(self) -> HostCosting:
         assert isinstance(self.compiled, Kernel), "a graph has no host program"
-        return host_costing(self.job, self.compiled, self.source_loops, self._options)
+        if self._earlier:
+            return self._earlier.costing.for_kernel(self.compiled, self.source_loops)
+        return host_costing(self.job, self.compiled, self.source_loops, self.options)
 
     @cached_property
     def source_loops(self) -> dict[str, SourceLoop]:
@@ -82,22 +124,35 @@ class JobBuilder:
         """What the config says of each loop, before any launch has shown more."""
         config = self.job.config
         shared = views_of(config, self.compiled) if isinstance(self.compiled, Kernel) else []
-        return {
+        plans = {
             name: Plan(
                 self._passes,
                 pins=tuple(self._mapper.pins_for(name).items()),
                 shared=tuple(shared),
                 # Only a run can find out that a guess was wrong, and then build the loop again.
-                max_speculative_depth=None if self._goal == "run" else 0,
+                max_speculative_depth=None if self.goal == "run" else 0,
                 # A user's own mapper may have its answers ready, for the graph that it always gets.
                 first_only=self._entered.get(name) is False and not config.mapper.use,
             )
             for name in self._loops
         }
+        if self._searches is None:
+            return plans
+        # What the config leaves open is searched.
+        searched = pass_settings(
+            config.passes or "auto", config.unroll or "auto", config.reorder_floats, self.job.base
+        )
+        for name, plan in plans.items():
+            if search := self._searches(name):
+                plans[name] = replace(plan, passes=searched, search=search)
+        return plans
 
     def build(self, plans: Plans) -> JobResult:
-        if self._options.log:
-            self._options.log.begin(self.job, self.compiled.name)
+        if self.options.log and self._has_begun:
+            self.options.log.round(self.job.schedule)
+        elif self.options.log:
+            self.options.log.begin(self.job, self.compiled.name)
+        self._has_begun = True
         loops = [self.loop(name, plans) for name in plans]
         self._mapper.require_pins_used([loop.graph for loop in loops if loop.graph])
         return self.result_of(loops)
@@ -133,7 +188,7 @@ class JobBuilder:
         return source_graph(self._loops[name], plans[name], depth)
 
     def loop(self, name: str, plans: Plans) -> LoopResult:
-        self._options.say(f"{name}: building the graph")
+        self.options.say(f"{name}: building the graph")
         try:
             loop = self._tuned(name, plans)
         except UnsupportedError as error:
@@ -170,9 +225,9 @@ class JobBuilder:
         return configured(loop, self.fabric)
 
     def _logged(self, loop: LoopResult) -> LoopResult:
-        loop = with_schedule_notes(loop, self.compiled, self._passes.schedule)
-        if self._options.log:
-            self._options.log.loop(loop)
+        loop = with_schedule_notes(loop, self.compiled, self._schedule)
+        if self.options.log:
+            self.options.log.loop(loop)
         return loop
 
     @cached_property
@@ -187,9 +242,9 @@ class JobBuilder:
             self._loops,
             self.fabric,
             self._mapper.map_options,
-            mapper=None if self._goal == "graphs" else self._mapper,
+            mapper=None if self.goal == "graphs" else self._mapper,
             profiler=self._profiler(),
-            progress=self._options.say,
+            progress=self.options.say,
             objective=self._objective(),
         )
 
@@ -202,9 +257,7 @@ class JobBuilder:
         """None if the config has no data to run the kernel on."""
         job = self.job
         kernel = self.compiled
-        if isinstance(kernel, Dfg):
-            return None
-        if kernel.parameters and not job.config.args and not job.config.entry:
+        if isinstance(kernel, Dfg) or not self.has_data:
             return None
         return Profiler(
             self.source_loops,
@@ -217,7 +270,7 @@ class JobBuilder:
     @cached_property
     def _entered(self) -> dict[str, bool]:
         """Empty unless the kernel is to run: a mapping that is only saved is for any data."""
-        if self._goal != "run" or isinstance(self.compiled, Dfg):
+        if self.goal != "run" or isinstance(self.compiled, Dfg):
             return {}
         from cgra.flow.entered import entered_loops
 

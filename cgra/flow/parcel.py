@@ -76,4 +76,4 @@ def run_parcel(parcel: Parcel, options: RunOptions | None = None) -> JobResult:
             message = error.message.replace(root, "")
             hint = error.hint.replace(root, "")
             raise type(error)(message, hint) from None
-    return replace(result, job=parcel.job)
+    return replace(result, job=replace(parcel.job, schedule=result.job.schedule))

@@ -12,7 +12,7 @@ from cgra.passes.pipeline import schedule_in
 
 
 def schedule_of(job: Job) -> tuple[NestStep, ...]:
-    return schedule_in(job.config.passes or "")
+    return schedule_in(job.schedule or job.config.passes or "")
 
 
 def with_schedule(kernel: Kernel, job: Job, steps: Sequence[NestStep]) -> Kernel:

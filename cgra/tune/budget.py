@@ -22,6 +22,7 @@ class Budget:
         self.work = 0.0
         self._deadline = time.monotonic() + time_limit
         self._seconds_at_pause = time_limit
+        self._most_work = time_limit * _SHARE_OF_TIME_LIMIT
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -39,7 +40,17 @@ class Budget:
 
     @property
     def work_left(self) -> float:
-        return self.time_limit * _SHARE_OF_TIME_LIMIT - self.work
+        return self._most_work - self.work
+
+    @contextmanager
+    def limited_to(self, work: float) -> Iterator[None]:
+        """For a while, at most so much further work is left."""
+        whole = self._most_work
+        self._most_work = min(whole, self.work + work)
+        try:
+            yield
+        finally:
+            self._most_work = whole
 
     def for_first_mapping(self, options: MapOptions) -> MapOptions:
         """The options of the call that a build cannot do without.

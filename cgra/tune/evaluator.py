@@ -37,7 +37,8 @@ class Tools:
     """What the search for one loop may use: the mapper, a profile by depth, and a budget.
 
     With no mapper, a bound counts as reached. With no profile, trip counts are assumed.
-    `nest_cycles` gives the CPU's cycles in the loop's nest at depth 1, 2 and so on.
+    `nest_cycles` gives the CPU's cycles in the loop's nest at depth 1, 2 and so on. `short_work` is
+    what a short search may spend.
     """
 
     options: MapOptions
@@ -47,6 +48,7 @@ class Tools:
     profile: Callable[[int], LoopProfile] | None = None
     nest_cycles: Callable[[], Sequence[int]] = tuple
     progress: Callable[[str], None] = lambda text: None
+    short_work: float = inf
 
 
 @dataclass(eq=False)
@@ -108,7 +110,7 @@ class Evaluator:
         self._tools = tools
         self._options = tools.options
         self._budget = tools.budget
-        self._objective = tools.objective
+        self.objective = tools.objective
         self._candidates: dict[tuple[int, Dfg], Candidate | str] = {}
         self._pinned: dict[str, object] = {}
         self._visits_for_bounds = 0
@@ -153,7 +155,7 @@ class Evaluator:
         plain = self.candidate(nest_steps(steps))
         if plain is None:
             return 0
-        return self._objective.bound(None, plain.workload, Pace(ii=0, length=1))
+        return self.objective.bound(None, plain.workload, Pace(ii=0, length=1))
 
     def slack(self, candidate: Candidate) -> float:
         """The share of its cost that the shortest conceivable schedule would save."""
@@ -209,7 +211,7 @@ class Evaluator:
             self._map(candidate, replace(options, shorten=0.0) if extra % 2 else options)
 
     def _bound_at(self, candidate: Candidate, pace: Pace) -> int:
-        return self._objective.bound(candidate.dfg, candidate.workload, pace)
+        return self.objective.bound(candidate.dfg, candidate.workload, pace)
 
     def _limited(self, work: float) -> MapOptions:
         """The clock is the same for most calls, so that caches and logs know them again."""
@@ -222,7 +224,7 @@ class Evaluator:
         self._visits_for_bounds += _VISITS_FOR_BOUNDS * len(dfg.nodes)
         bounds = find_bounds(dfg, self._fabric, self._options.pins)
         workload = self._workload(result)
-        launching = workload.launches * launch_cycles(manifest_of(dfg), self._objective.host)
+        launching = workload.launches * launch_cycles(manifest_of(dfg), self.objective.host)
         workload = replace(workload, host_cycles=launching + self._outer_cycles(result.depth))
         # The first candidate is what the user asked for, so its launch is left to fail and say so.
         is_first = not self._candidates
@@ -233,7 +235,7 @@ class Evaluator:
             raise UnsupportedError(f"on this data it is not true that {broken.text}")
         ii = max(bounds.lower, self._options.ii or 1)
         stalls = least_stalls(dfg, self._fabric, workload, ii)
-        bound = self._objective.bound(dfg, workload, Pace(ii, bounds.critical_path, stalls))
+        bound = self.objective.bound(dfg, workload, Pace(ii, bounds.critical_path, stalls))
         return Candidate(result, dfg, workload, bounds, bound)
 
     def _workload(self, result: PassResult) -> Workload:
@@ -277,10 +279,10 @@ class Evaluator:
         workload = candidate.workload
         length = schedule_length(dfg, self._fabric, mapping)
         stalls = predicted_stalls(candidate.result.dfg, mapping, self._fabric, workload)
-        cost = self._objective.price(dfg, mapping, workload, Pace(mapping.ii, length, stalls))
+        cost = self.objective.price(dfg, mapping, workload, Pace(mapping.ii, length, stalls))
         if candidate.cost is None or cost < candidate.cost:
             one_trip = replace(workload, iterations=workload.launches)
             candidate.answer = answer
             candidate.cost = cost
             candidate.stalls = stalls
-            candidate.one_trip_cost = self._objective.bound(dfg, one_trip, Pace(mapping.ii, length))
+            candidate.one_trip_cost = self.objective.bound(dfg, one_trip, Pace(mapping.ii, length))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import UnsupportedError
-from cgra.lower.model_rules import check_inputs
 from cgra.mapper.answer import MapAnswer
 from cgra.passes.manager import PassResult
 from cgra.passes.outcome import Decision, Stage
@@ -16,6 +15,7 @@ from cgra.tune.builder import Pipeline, PlanBuilder
 from cgra.tune.evaluator import Evaluator, Tools
 from cgra.tune.search import Search
 from cgra.tune.search_space import Variant, requested_pipelines, searched_levels, searched_variants
+from cgra.tune.short_search import promising_variants
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,21 @@ class TunedLoop:
 
 def optimise(builder: PlanBuilder, tools: Tools) -> TunedLoop:
     """Raises UnsupportedError if the model cannot run the loop."""
-    source = builder.source()
-    if source.structural:
-        check_inputs(source, builder.fabric)
-        answer = tools.mapper(source, tools.options) if tools.mapper else None
-        return TunedLoop(1, source, answer, (Stage("source", source),))
     settings = builder.plan.passes
+    is_negligible = builder.plan.search == "short" and not tools.short_work
+    if is_negligible and not tools.options.pins:
+        settings = _without_search(settings)
     if not tools.options.first_only:
         return _choose(builder, settings, tools)
     # Pins may name the ops of the graph that the search gives, so with pins it has to run.
     if not tools.options.pins:
-        unroll = 1 if settings.unroll == "auto" else settings.unroll
-        settings = replace(settings, auto=False, unroll=unroll)
+        settings = _without_search(settings)
     best = _choose(builder, settings, replace(tools, mapper=None))
     return replace(best, answer=_only_mapping(best.dfg, tools))
+
+
+def _without_search(settings: PassSettings) -> PassSettings:
+    return replace(settings, auto=False, unroll=1 if settings.unroll == "auto" else settings.unroll)
 
 
 def _choose(builder: PlanBuilder, settings: PassSettings, tools: Tools) -> TunedLoop:
@@ -72,7 +73,11 @@ def _choose(builder: PlanBuilder, settings: PassSettings, tools: Tools) -> Tuned
     search = Search(evaluator, certain)
     try:
         search.consider([Variant(each, series=each) for each in pipelines], requested=True)
-        if is_auto:
+        if is_auto and builder.plan.search == "short":
+            with tools.budget.limited_to(tools.short_work):
+                search.consider_briefly(promising_variants(settings, evaluator))
+                search.shorten_best()
+        elif is_auto:
             search.consider(searched_variants(settings, builder))
             search.shorten_best()
     except KeyboardInterrupt:

@@ -7,11 +7,15 @@ guesses less than the last, so the retries end.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from cgra.dfg.graph import Dfg
 from cgra.models.fabric import Fabric, Pe
 from cgra.passes.pipeline import PassSettings
 from cgra.runtime.request import FailureKind, LaunchFailure
+
+# A short search is -O2's, with effort in proportion to the loop's time. A full one is `auto`'s.
+SearchKind = Literal["short", "full"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Plan:
     max_speculative_depth: int | None = 0
     # No input enters the loop, so it gets no search, and its first mapping is kept.
     first_only: bool = False
+    # How far what `passes` leaves to `auto` is searched.
+    search: SearchKind = "full"
 
     def speculates(self, depth: int) -> bool:
         return self.max_speculative_depth is None or depth <= self.max_speculative_depth

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from cgra.cost.host.costing import HostCosting
 from cgra.cost.host.record import NotCostedError
+from cgra.cost.workload import measured_workload
 from cgra.dfg.emit import emit_loop
 from cgra.dfg.graph import Dfg
 from cgra.dfg.manifest import manifest_of
@@ -22,6 +24,9 @@ from cgra.runtime.request import LoopProfile, Request, StandIn
 from cgra.sim.residency import Turns
 from cgra.tune.builder import source_graph
 from cgra.tune.plan import Plans
+
+# About what the host and the array spend on a launch, besides a cycle for each op of the graph.
+_CYCLES_PER_LAUNCH = 25
 
 
 class Replacement(NamedTuple):
@@ -73,17 +78,29 @@ class Profiler:
         self._costing = costing
         self._memo = memo
         self._runnable: dict[str, Dfg] | None = None
+        self._shares: dict[str, float] | None = None
         self._iis: dict[str, int] = {}
         self._profiles: dict[object, dict[str, LoopProfile]] = {}
 
     def profile(self, name: str, plans: Plans, depth: int) -> LoopProfile:
         """How the loop is launched if its graph covers `depth` levels."""
         # The other loops stand in too, since loops that take turns share the contexts.
-        depths = dict.fromkeys(self._runnable_loops(plans), 1) | {name: depth}
-        key = tuple((each, levels, plans[each].shared) for each, levels in depths.items())
-        if key not in self._profiles:
-            self._profiles[key] = self._measure(depths, plans)
-        return self._with_turns(name, self._profiles[key])
+        depths = {
+            each: self._depth_up_to(depth, each, plans) for each in self._runnable_loops(plans)
+        }
+        if depths.get(name) != depth:
+            depths = dict.fromkeys(depths, 1) | {name: depth}
+        return self._with_turns(name, self._profiles_at(depths, plans))
+
+    def shares(self, plans: Plans) -> Mapping[str, float]:
+        """Roughly each loop's share of the array's time, if each is launched on its own."""
+        if self._shares is None:
+            graphs = self._runnable_loops(plans)
+            profiles = self._profiles_at(dict.fromkeys(graphs, 1), plans) if graphs else {}
+            cycles = {name: self._cycles(name, graphs[name], profiles[name]) for name in graphs}
+            whole = sum(cycles.values()) or 1
+            self._shares = {name: each / whole for name, each in cycles.items()}
+        return self._shares
 
     def note_ii(self, name: str, ii: int) -> None:
         """The loop has been built with this II, or 0 if it stays on the host."""
@@ -100,6 +117,28 @@ class Profiler:
         except NotCostedError:
             return {}
         return {name: [level.cycles for level in levels] for name, levels in nests.items()}
+
+    def _depth_up_to(self, depth: int, name: str, plans: Plans) -> int:
+        """All loops go as deep as they can without meeting another, so one run serves them all."""
+        loop = self._loops[name]
+        alone = 1 + len(list(takewhile(lambda level: len(level.children) == 1, loop.levels[1:])))
+        depth = min(depth, alone, plans[name].max_depth or depth)
+        return min(depth, loop.deepest(plans[name].shared)) if depth > 1 else 1
+
+    def _profiles_at(self, depths: Mapping[str, int], plans: Plans) -> dict[str, LoopProfile]:
+        key = tuple((each, levels, plans[each].shared) for each, levels in depths.items())
+        if key not in self._profiles:
+            self._profiles[key] = self._measure(depths, plans)
+        return self._profiles[key]
+
+    def _cycles(self, name: str, graph: Dfg, profile: LoopProfile) -> int:
+        if not profile.samples:
+            return 0
+        workload = measured_workload(graph, profile)
+        ii = self._expected_ii(name) or self._fabric.contexts
+        return workload.iterations * ii + workload.launches * (
+            _CYCLES_PER_LAUNCH + len(graph.nodes)
+        )
 
     def _with_turns(self, name: str, profiles: Mapping[str, LoopProfile]) -> LoopProfile:
         profile = profiles[name]

@@ -79,6 +79,21 @@ class Search:
         self._refine_best(pipelines)
         self._try_alternatives()
 
+    def consider_briefly(self, variants: Sequence[Variant]) -> None:
+        """Map those of a few variants that might win, each with all its tentative passes."""
+        evaluator = self._evaluator
+        pipelines = {evaluator.candidate(each.steps): each.steps for each in reversed(variants)}
+        for candidate in filter(None, pipelines):
+            self._selections.setdefault(candidate, Selection(candidate))
+        self._try_mapping(sorted(self._selections, key=_expected_cost), _WORK_PER_OP)
+        if variants and self.best is self.first:
+            # One pass that harms may have hidden what the others gain.
+            self._refine({evaluator.candidate(variants[0].steps): variants[0].steps})
+        ranked = sorted(self._selections, key=_expected_cost)
+        self._try_mapping(ranked, _WORK_PER_OP)
+        still_open = [candidate for candidate in ranked if self._might_win(candidate)]
+        self._try_mapping(still_open[:1], _SECOND_WORK_PER_OP)
+
     def shorten_best(self) -> None:
         """Spend a little more on the winner's length, which counts once per launch."""
         best = self.best
@@ -117,7 +132,7 @@ class Search:
         lowest_bound: dict[object, int] = {}
         misses: Counter[object] = Counter()
         work_for_mapping = evaluator.work_left * (1 - _SHARE_FOR_BOUNDS)
-        for steps, series, _ in variants:
+        for steps, series, *_ in variants:
             if evaluator.work_left <= work_for_mapping:
                 break
             if misses[series] >= _MOST_MISSES:

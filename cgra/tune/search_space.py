@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cgra.dfg.graph import Dfg
 from cgra.dfg.ops.opcode import Const
+from cgra.dfg.types import bits
 from cgra.errors import UnsupportedError
 from cgra.passes.memory.widen_accesses import could_pair
 from cgra.passes.pipeline import PassSettings, steps_of
@@ -37,12 +38,18 @@ _WIDEN_FIRST = (
 class Variant(NamedTuple):
     """A pipeline to search, with the `size` in ops that its graph is expected to have.
 
-    The variants of one `series` differ only in how far they unroll the same level.
+    The variants of one `series` differ only in how far they unroll the same level. The graph covers
+    `depth` levels and does `factor` iterations at once. Up to `per_access` of them may share a load
+    or store, and `per_op` any other op.
     """
 
     steps: Pipeline
     series: object = None
     size: int = 0
+    depth: int = 1
+    factor: int = 1
+    per_access: int = 1
+    per_op: int = 1
 
 
 def requested_pipelines(settings: PassSettings, builder: PlanBuilder) -> list[Pipeline]:
@@ -81,16 +88,19 @@ def _variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> It
         return
     ops = len(dfg.nodes)
     factors = _factors(dfg) if settings.unroll == "auto" else [(1, settings.unroll)]
+    per_word = _per_word(dfg, builder.fabric.width)
     for dissolved, partial in factors:
         factor = dissolved * partial
         pipelines = _every_pass(factor) if settings.auto else [_unrolled(settings, factor)]
         for order, steps in enumerate(pipelines):
-            yield Variant((*flatten, *steps), (depth, dissolved, order), factor * ops)
+            series = depth, dissolved, order
+            per_access = per_word if order else 1
+            yield Variant((*flatten, *steps), series, factor * ops, depth, factor, per_access)
     if settings.auto and settings.unroll == "auto" and could_pair(builder.passes.context(dfg)):
         for factor in _PAIRED_FACTORS:
             if factor * ops <= _MOST_OPS:
                 steps = _between(_WIDEN_FIRST, f"unroll(factor={factor},paired=true)")
-                yield Variant((*flatten, *steps), depth, factor * ops)
+                yield Variant((*flatten, *steps), depth, factor * ops, depth, factor, 2)
 
 
 def _flatten(depth: int) -> Pipeline:
@@ -146,3 +156,9 @@ def _is_useful(factor: int, trips: int | None, level: int) -> bool:
         return True
     idle_copies = -trips % factor
     return factor < trips and (level == 0 or idle_copies <= _MOST_IDLE_COPIES)
+
+
+def _per_word(dfg: Dfg, width: int) -> int:
+    """How many of its widest elements fit a word."""
+    widest = max((bits(node.opcode.on) for node in dfg.nodes if node.arrays), default=width)
+    return max(width // widest, 1)

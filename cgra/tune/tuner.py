@@ -15,6 +15,13 @@ from cgra.tune.optimise import TunedLoop, optimise
 from cgra.tune.plan import Plans
 from cgra.tune.profiler import Profiler
 
+# The nominal seconds that the short searches of a kernel share, and the least that one can use.
+_SHORT_WORK = 3.0
+_LEAST_SHORT_WORK = 0.25
+# A loop gets no search if it takes less of the time than this, and far less than the mean loop.
+_NEGLIGIBLE_SHARE = 0.02
+_NEGLIGIBLE_OF_MEAN = 0.2
+
 
 class Tuner:
     """Turns the plans of a kernel's loops into mapped graphs.
@@ -64,8 +71,26 @@ class Tuner:
                 profile=partial(profiler.profile, name, plans),
                 nest_cycles=lambda: profiler.nest_cycles(name),
             )
+        if plan.search == "short":
+            tools = replace(tools, short_work=self._short_work(name, plans))
         with tools.budget.running():
             tuned = optimise(PlanBuilder(self._loops[name], plan, self._fabric), tools)
         if profiler and (answer := tuned.answer):
             profiler.note_ii(name, answer.mapping.ii if answer.mapping else 0)
         return tuned
+
+    @property
+    def work(self) -> float:
+        """Of all builds so far, in the mapper's nominal seconds."""
+        return sum(budget.work for budget in self._budgets.values())
+
+    def _short_work(self, name: str, plans: Plans) -> float:
+        """In proportion to the loop's time. With no profile, all loops count alike."""
+        if plans[name].first_only:
+            return 0.0
+        shares = self._profiler.shares(plans) if self._profiler else {}
+        share = shares.get(name, 1 / len(plans))
+        busy = sum(map(bool, shares.values())) or len(plans)
+        if share < min(_NEGLIGIBLE_SHARE, _NEGLIGIBLE_OF_MEAN / busy):
+            return 0.0
+        return max(share * _SHORT_WORK, _LEAST_SHORT_WORK)

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 from cgra.cost.host.estimate import launch_cycles
-from cgra.dfg.formats.text import from_text
 from cgra.dfg.manifest import manifest_of
 from cgra.errors import UnsupportedError
 from cgra.flow.config.job import load_job
@@ -58,12 +57,6 @@ def test_the_default_maps_once_and_asks_for_no_profile():
 
     result = tuned(dfg, fabric(), Plan(pass_settings()), MapOptions(), mapper, pytest.fail)
     assert (calls, result.decisions, result.pipeline) == ([MapOptions()], (), "none")
-
-
-def test_a_graph_of_structure_only_is_mapped_as_written():
-    dfg = from_text("graph g\nstructural\n%x = load\n%y = add %x\n%z = add %x")
-    result = tuned(dfg, fabric(), Plan(pass_settings("auto", 4)), MapOptions())
-    assert result.dfg is dfg
 
 
 def test_the_factor_follows_the_trip_count():

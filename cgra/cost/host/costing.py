@@ -79,6 +79,14 @@ class HostCosting:
         self._store = store
         self._compiles: dict[HostBuild, Future[str]] = {}
         self._profiles: dict[tuple[HostBuild, object], HostProfile] = {}
+        self._baselines: dict[tuple[HostBuild, object], _Run] = {}
+
+    def for_kernel(self, kernel: Kernel, loops: Mapping[str, SourceLoop]) -> "HostCosting":
+        """For the same kernel under another schedule, whose baseline is not run a second time."""
+        other = HostCosting(kernel, loops, self._host, self._store)
+        other._compiles = {k: v for k, v in self._compiles.items() if k.offloads is None}
+        other._baselines = self._baselines
+        return other
 
     def prepare(self, offloads: Sequence[Offload] = ()) -> None:
         """Starts in the background the compiles that `cost` will need."""
@@ -92,10 +100,15 @@ class HostCosting:
         """On the request's first inputs. With the run's `memo`, its checked run is not repeated."""
         inputs = checked_run_key(request, request.inputs[0])
         builds = self._builds(offloads, request.inputs[0])
+        baseline = builds[0], inputs
+        if baseline in self._baselines and baseline not in self._profiles:
+            self._profiles[baseline] = self._profile(builds[0], self._baselines[baseline])
         if missing := [each for each in builds if (each, inputs) not in self._profiles]:
             runs = self._settled_runs(missing, request, memo or RunMemo())
             for build, run in zip(missing, runs, strict=True):
                 self._profiles[build, inputs] = self._profile(build, run)
+                if build.offloads is None:
+                    self._baselines[baseline] = run
         profiles = [self._profiles[each, inputs] for each in builds]
         moves = guards(profiles[-1], offloads)
         cpu, *others = (each.by_loop(moves) for each in profiles)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cgra.dfg.manifest import Manifest
 from cgra.errors import CgraError
+from cgra.frontend.cfg import Loop
 from cgra.frontend.extract.loops import SourceLoop
 
 
@@ -59,11 +60,13 @@ class HostCost:
     `loops` has each innermost loop by name. For one on the array, `cpu` is all the levels that its
     graph covers, and `host` is its launches. `rest` is outer loops and the code outside all loops.
     `nests` has the CPU's work in each loop's nest at depth 1, 2 and so on, wherever that runs.
+    `outer` has the part of the host's `rest` that is in each outer loop.
     """
 
     loops: Mapping[str, HostShare]
     rest: HostShare
     nests: Mapping[str, tuple[HostWork, ...]]
+    outer: Mapping[Loop, HostWork]
 
     @property
     def cpu(self) -> HostWork:

@@ -66,7 +66,10 @@ def shared_out(
         name: tuple(_total(cpu, _covered(level, cpu)) for level in loop.levels)
         for name, loop in loops.items()
     }
-    return HostCost({name: share(name) for name in loops}, share(None), nests)
+    outer = {
+        loop: work for loop, work in host.items() if loop and loop.blocks and loop not in names
+    }
+    return HostCost({name: share(name) for name in loops}, share(None), nests, outer)
 
 
 def apportioned(whole: HostWork, like: WorkByLoop) -> WorkByLoop:

@@ -34,7 +34,8 @@ class Job:
     """One input to map or run: its run config and its model, loaded and checked.
 
     `name` is the input as the user gave it. The config's paths start from `base`. `config` and
-    `model` have the overrides in them. `overrides` lists them as they were given.
+    `model` have the overrides in them. `overrides` lists them as they were given. `schedule` has
+    the transformations that a search chose, which take the place of any in the config.
     """
 
     name: str
@@ -44,6 +45,13 @@ class Job:
     overrides: Overrides = field(default_factory=dict)
     model_overrides: Overrides = field(default_factory=dict)
     where: Locator | None = field(default=None, compare=False, repr=False)
+    schedule: str = ""
+
+    @property
+    def optimisation_level(self) -> int:
+        """A graph is always mapped as written, and a file of answers fits no other graphs."""
+        has_answers = (self.config.mapper.use or "").lower().endswith(".json")
+        return 1 if self.is_graph or has_answers else self.config.optimisation_level
 
     @property
     def plain_overrides(self) -> dict[str, Any]:

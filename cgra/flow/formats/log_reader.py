@@ -1,7 +1,7 @@
 """Reading a log. Each kind of line has a method, whose parameters are the line's fields."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,7 +27,7 @@ from cgra.mapper.answer import MapAnswer, MapOptions
 from cgra.models.load import load_stored_model
 from cgra.passes.outcome import Stage
 
-_KINDS = ("input", "model", "graph", "call", "op", "answer", "stage", "decision", "loop")
+_KINDS = ("input", "model", "round", "graph", "call", "op", "answer", "stage", "decision", "loop")
 
 
 @dataclass
@@ -128,6 +128,12 @@ class _Reader:
         name, function, solver, config = self._inputs.pop()
         job = Job(name, config, load_stored_model(model))
         self.recordings.append(Recording(job, function, solver))
+
+    @validate_call
+    def round(self, schedule: str) -> None:
+        recording = self.recordings[-1]
+        recording.job = replace(recording.job, schedule=schedule)
+        recording.loops.clear()
 
     @validate_call
     def graph(self, graph: int) -> None:

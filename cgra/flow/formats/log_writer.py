@@ -10,6 +10,7 @@ from cgra.flow.formats.mapper_schema import StoredAnswer, StoredMapping, StoredO
 from cgra.flow.formats.serial import to_plain
 from cgra.flow.formats.versions import FileFormat
 from cgra.flow.loop_result import LoopResult
+from cgra.flow.result import JobResult
 from cgra.mapper.answer import MapAnswer, MapOptions
 
 # A migration is given one line at a time, as `{kind: fields}`.
@@ -51,6 +52,16 @@ class LogWriter:
         require = job.config.require
         self._add("input", name=job.name, function=function, require=require, solver=self._solver)
         self._add("model", **to_plain(job.model))
+
+    def round(self, schedule: str) -> None:
+        """The loops that follow take the place of all those before."""
+        self._add("round", schedule=schedule)
+
+    def chosen(self, result: JobResult) -> None:
+        """The last round counts, and the best need not be the last that a search ran."""
+        self.round(result.job.schedule)
+        for loop in result.loops:
+            self.loop(loop)
 
     def call(self, graph: Dfg, options: MapOptions, mapper: str | None) -> None:
         number = self._graph(graph)

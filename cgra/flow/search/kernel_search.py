@@ -1,0 +1,195 @@
+"""The search of -O2 and -O3: a few rounds, each of which builds and runs the whole kernel.
+
+The first round is -O1. Its run is the profile that tells which parts matter, and the figure to
+beat. Each later round gives every part that matters its most promising schedule so far untried, so
+one compile tests a schedule for each nest. Parts hardly affect one another, so the last round puts
+the best of each together.
+
+Estimates decide only what is tried. The result is the round that was cheapest when it ran, and
+-O1 is one of them. So a wrong prediction can waste time, but cannot make the kernel slower.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from cgra.errors import UnsupportedError
+from cgra.flow.formats.serial import digest, to_plain
+from cgra.flow.mapping import JobBuilder
+from cgra.flow.result import JobResult
+from cgra.flow.search.parts import Part, Parts
+from cgra.flow.search.round import Choice, Choices, Round, builder_for, measured
+from cgra.flow.search.summary import summary_of
+from cgra.flow.store.cache import code_digest
+from cgra.frontend.kernel import Kernel
+from cgra.mapper.answer import WORK_PER_SECOND
+from cgra.tune.plan import SearchKind
+
+# Builds the builder's job, runs it and compares it with the CPU.
+Runner = Callable[[JobBuilder], JobResult]
+
+# These numbers trade compile time for cycles. `benchmarks/suites.py` measures a change to one.
+
+# The cheapest parts are left as written, for as long as they add up to less than this share.
+_NEGLIGIBLE = 0.015
+# -O2 tries a further schedule for a part if that promises this share of the whole kernel.
+_WORTH_A_ROUND = 0.1
+# A run takes about so many times its estimate, which knows nothing of bad luck.
+_USUAL_ERROR = 1.25
+# A last round only to join the parts' best has to promise this share.
+_WORTH_JOINING = 0.02
+# The counted work after which -O2 starts no further trial, in the mapper's nominal seconds.
+_WORK_AT_O2 = 8.0
+# The work of a round besides tuning: to compile, and to simulate and emulate each cycle.
+_WORK_PER_ROUND = 1.5
+_WORK_PER_CYCLE = 2e-7
+
+
+def best_run(builder: JobBuilder, run: Runner) -> JobResult:
+    """A mismatch is returned as it is, so that falling back on another round never hides one."""
+    first = run(builder)
+    if first.status == "mismatch" or not any(loop.is_needed for loop in first.loops):
+        return first
+    if first.cost is None:
+        return replace(first, search=("none, as it needs the host's cycles",))
+    return _KernelSearch(builder, run, first).best()
+
+
+class _KernelSearch:
+    def __init__(self, builder: JobBuilder, run: Runner, first: JobResult) -> None:
+        assert isinstance(builder.compiled, Kernel), "it has run"
+        self._builder = builder
+        self._run = run
+        self._config = builder.job.config
+        builder.options.say("reading the nests")
+        self._parts = Parts(builder.job, builder.compiled, builder.fabric, has_data=True)
+        self._first = measured({}, self._parts, builder, first)
+        self._rounds = [self._first]
+        self._hot = _worth_a_search(self._first, self._parts)
+        self._tried: set[tuple[Part, Choice]] = set()
+        self._work = 0.0
+        self._cut_short = False
+
+    def best(self) -> JobResult:
+        try:
+            self._search_or_recall()
+        except KeyboardInterrupt:
+            self._cut_short = True
+        if self._mismatch:
+            return self._mismatch
+        best = self._best_round
+        notes = list(summary_of(best, self._first, self._parts))
+        if self._cut_short:
+            notes.append("the clock or Ctrl-C ended it, so another run may choose otherwise")
+        o1_total_cycles = self._first.result.total_cycles
+        result = replace(best.result, search=tuple(notes), o1_total_cycles=o1_total_cycles)
+        if log := self._builder.options.log:
+            log.chosen(result)
+        return result
+
+    def _search_or_recall(self) -> None:
+        """A choice from the cache is run and compared with -O1 like any other."""
+        cache = self._builder.options.cache
+        key = self._key() if cache.folder else ""
+        known = cache.get(dict[str, tuple[tuple[str, ...], SearchKind | None]], key)
+        if known is not None:
+            self._try({part: Choice(*known.get(part.name, ())) for part in self._hot})
+            return
+        self._search()
+        if not self._cut_short and not self._mismatch:
+            choices = self._best_round.choices
+            cache.put(key, {part.name: tuple(choice) for part, choice in choices.items()})
+
+    def _search(self) -> None:
+        self._builder.options.say("estimating schedules")
+        self._try({part: Choice(part.proposals[0].steps, "short") for part in self._hot})
+        self._try_further(_WORTH_A_ROUND, _WORK_AT_O2)
+        self._join()
+        if self._config.optimisation_level < 3:
+            return
+        limit = self._config.mapper.time_limit * WORK_PER_SECOND * len(self._hot)
+        self._try_further(None, self._work + limit)
+        self._try({part: self._best_choice(part)._replace(search="full") for part in self._hot})
+        self._join(least_gain=0)
+
+    def _try_further(self, least_gain: float | None, most_work: float) -> None:
+        """With no `least_gain`, every proposal gets its round."""
+        while self._work < most_work and not self._mismatch:
+            untried = {part: self._next_choice(part, least_gain) for part in self._hot}
+            if not any(untried.values()):
+                return
+            self._try({part: untried[part] or self._best_choice(part) for part in self._hot})
+
+    def _next_choice(self, part: Part, least_gain: float | None) -> Choice | None:
+        cycles = self._best_round_for(part).of(part).cycles
+        whole = self._best_round.result.total_cycles or 0
+        for proposal in part.proposals:
+            choice = Choice(proposal.steps, "short")
+            gain = cycles - _USUAL_ERROR * proposal.cycles
+            if (part, choice) not in self._tried and (not least_gain or gain > least_gain * whole):
+                return choice
+        return None
+
+    def _join(self, least_gain: float = _WORTH_JOINING) -> None:
+        best = self._best_round
+        gain = sum(best.of(p).cost - self._best_round_for(p).of(p).cost for p in self._hot)
+        if gain > least_gain * best.cost:
+            self._try({part: self._best_choice(part) for part in self._hot})
+
+    def _try(self, choices: Choices) -> None:
+        self._tried.update(choices.items())
+        choices = {part: choice for part, choice in choices.items() if choice != Choice()}
+        if self._mismatch or any(each.choices == choices for each in self._rounds):
+            return
+        self._work += _WORK_PER_ROUND
+        # The model may refuse what a schedule gives, as it may refuse any kernel.
+        with suppress(UnsupportedError):
+            builder = builder_for(choices, self._parts, self._builder)
+            result = self._run(builder)
+            self._work += builder.work + _WORK_PER_CYCLE * (result.total_cycles or 0)
+            self._cut_short |= any(loop.cut_short for loop in result.loops)
+            self._rounds.append(measured(choices, self._parts, builder, result))
+
+    @property
+    def _mismatch(self) -> JobResult | None:
+        last = self._rounds[-1].result
+        return last if last.status == "mismatch" else None
+
+    @property
+    def _best_round(self) -> Round:
+        """One that leaves the host more than -O1 does is out. A tie goes to the earlier one."""
+        first = self._first
+        costed = (each for each in self._rounds if each.result.cost)
+        sound = (each for each in costed if each.on_host <= first.on_host)
+        allowed = (each for each in sound if each.result.exit_code <= first.result.exit_code)
+        return min(allowed, key=lambda each: each.cost)
+
+    def _best_round_for(self, part: Part) -> Round:
+        costed = (each for each in self._rounds if each.result.cost)
+        sound = (each for each in costed if part not in each.on_host - self._first.on_host)
+        return min(sound, key=lambda each: each.of(part).cost)
+
+    def _best_choice(self, part: Part) -> Choice:
+        return self._best_round_for(part).choices.get(part, Choice())
+
+    def _key(self) -> str:
+        """The figures of the first run stand for the data, which a program may read from files."""
+        job = self._builder.job
+        settings = job.config.model_dump(exclude={"args", "globals"})
+        loops = self._first.result.loops
+        figures = [(loop.name, loop.total_cycles, loop.cpu_cycles) for loop in loops]
+        code = [code_digest(f"cgra.{part}") for part in ("mapper", "models", "sim")]
+        code.append(code_digest("cgra", "llvmlite", "ortools"))
+        built = [self._builder.goal, repr(self._builder.compiled), to_plain(job.model)]
+        return digest(["choices", settings, figures, built, code])
+
+
+def _worth_a_search(first: Round, parts: Parts) -> list[Part]:
+    """The costliest first. A part with no graph has nothing that a schedule would change."""
+    with_graphs = (loop for loop in first.result.loops if loop.graph or loop.unprofitable)
+    found = dict.fromkeys(parts.of(loop.name) for loop in with_graphs)
+    ranked = sorted(found, key=lambda part: -first.of(part).cost)
+    spare = _NEGLIGIBLE * first.cost
+    while ranked and first.of(ranked[-1]).cost <= spare:
+        spare -= first.of(ranked.pop()).cost
+    return ranked

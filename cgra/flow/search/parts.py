@@ -1,0 +1,84 @@
+"""A kernel as the parts whose schedules are chosen apart, and what each costs in a run.
+
+A part is a nest, or an innermost loop that is in none. Steps name loops by their lines, and
+a transformed loop keeps its line. So a part is known by its lines in every round, and nests that
+share a line, as the copies of an inlined helper do, are one part.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cgra.flow.config.job import Job
+from cgra.flow.search.sizes import UNKNOWN_SIZES, NestSizes, measured_sizes
+from cgra.frontend.kernel import Kernel
+from cgra.models.fabric import Fabric
+from cgra.nest.extent import NestExtent
+from cgra.nest.notes import ScheduleNotes
+from cgra.nest.schedule import UnoptimisedCopy, nests_of
+from cgra.nest.tree import LoopNest, loops_in
+from cgra.tune.nests.estimate import Capacity
+from cgra.tune.nests.proposals import Proposal, proposals
+
+_LINE = re.compile(r":(\d+)(?:\.\d+)?$")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The loops on some lines, named by the outermost. Without a `nest` it has no schedule."""
+
+    name: str
+    nest: LoopNest | None = None
+    sizes: NestSizes = UNKNOWN_SIZES
+    capacity: Capacity | None = None
+
+    @cached_property
+    def proposals(self) -> Sequence[Proposal]:
+        """With their cycles in the whole run."""
+        if self.nest is None or self.capacity is None:
+            return [Proposal((), 0.0)]
+        found = proposals(self.nest, self.sizes.values, self.capacity)
+        return [each._replace(cycles=each.cycles * self.sizes.visits) for each in found]
+
+
+class Parts:
+    """The parts of one kernel. Without `has_data`, sizes that are not constants are assumed."""
+
+    def __init__(self, job: Job, kernel: Kernel, fabric: Fabric, has_data: bool) -> None:
+        self._by_line: dict[str, Part] = {}
+        nests = list(_nests(job, kernel))
+        sizes = measured_sizes(job, nests) if has_data else [UNKNOWN_SIZES] * len(nests)
+        capacity = Capacity(fabric, job.model.host, job.config.mapper.ii)
+        by_visits = sorted(zip(nests, sizes, strict=True), key=lambda pair: -pair[1].visits)
+        for (_, nest), own in by_visits:
+            places = [str(loop.origin.frames[0]) for loop in loops_in(nest.body)]
+            known = (self._by_line.get(_line_of(place)) for place in places)
+            part = next(filter(None, known), None) or Part(places[0], nest, own, capacity)
+            for place in places:
+                self._by_line.setdefault(_line_of(place), part)
+
+    def of(self, loop: str) -> Part:
+        """By the name or the place of a loop."""
+        return self._by_line.setdefault(_line_of(loop), Part(loop))
+
+
+def _nests(job: Job, kernel: Kernel) -> Iterator[tuple[NestExtent, LoopNest]]:
+    """Those with a loop in a loop, unless the config has settled how the kernel is built."""
+    config = job.config
+    # Pins name the ops of the graphs as they are written.
+    if kernel.scheduled_loops or config.mapper.pins or not kernel.plain_ir:
+        return
+    cfg = UnoptimisedCopy(kernel).cfg
+    if not any(loop.parent for loop in cfg.loops):
+        return
+    for extent, nest in nests_of(cfg, job.loop_choices, ScheduleNotes(cfg, ()), False):
+        loops = loops_in(nest.body)
+        if len(loops) > 1 and all(loop.origin.frames for loop in loops):
+            yield extent, nest
+
+
+def _line_of(loop: str) -> str:
+    """A loop with no debug information stands for itself."""
+    found = _LINE.search(loop)
+    return found[1] if found else loop

@@ -1,0 +1,88 @@
+"""One round of a search: how each part of the kernel is built, and what each then costs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cgra.flow.costing import offloads_of
+from cgra.flow.mapping import JobBuilder
+from cgra.flow.result import JobResult
+from cgra.flow.search.parts import Part, Parts
+from cgra.tune.plan import SearchKind
+
+
+class Choice(NamedTuple):
+    """How one part is built: by the `steps` of a schedule, and then a `search` for each loop."""
+
+    steps: tuple[str, ...] = ()
+    search: SearchKind | None = None
+
+
+# A part that has no choice is built as at -O1.
+Choices = Mapping[Part, Choice]
+
+
+class PartCost(NamedTuple):
+    """A part's total cycles, and its `cost` in the unit of the objective."""
+
+    cycles: float = 0
+    cost: float = 0
+
+
+@dataclass(frozen=True)
+class Round:
+    """One run of the kernel. `on_host` are the parts with a loop that the array could not take."""
+
+    choices: Choices
+    result: JobResult
+    parts: Mapping[Part, PartCost]
+    on_host: frozenset[Part]
+
+    @property
+    def cost(self) -> float:
+        """Of the whole kernel, which must have been costed."""
+        whole = self.result.cost
+        assert whole is not None
+        is_energy = self.result.job.config.objective == "energy"
+        return whole.total_energy_pj if is_energy else whole.total_cycles
+
+    def of(self, part: Part) -> PartCost:
+        return self.parts.get(part, PartCost())
+
+
+def builder_for(choices: Choices, parts: Parts, first: JobBuilder) -> JobBuilder:
+    steps = (step for choice in choices.values() for step in choice.steps)
+    return first.for_round(
+        ",".join(steps), lambda loop: choices.get(parts.of(loop), Choice()).search
+    )
+
+
+def left_on_host(result: JobResult, parts: Parts) -> frozenset[Part]:
+    unwanted = (loop for loop in result.needed_host_loops if not loop.unprofitable)
+    return frozenset(parts.of(loop.name) for loop in unwanted)
+
+
+def measured(choices: Choices, parts: Parts, builder: JobBuilder, ran: JobResult) -> Round:
+    is_energy = ran.job.config.objective == "energy"
+    sums = defaultdict[Part, PartCost](PartCost)
+    for place, cycles, energy in _shares(builder, ran):
+        part = parts.of(place)
+        cost = energy if is_energy else cycles
+        sums[part] = PartCost(sums[part].cycles + cycles, sums[part].cost + cost)
+    return Round(choices, ran, dict(sums), left_on_host(ran, parts))
+
+
+def _shares(builder: JobBuilder, ran: JobResult) -> Iterator[tuple[str, int, float]]:
+    """The cycles and energy of each loop, by name, and of the host in each outer one, by place."""
+    if ran.cost is None or ran.request is None:
+        return
+    for loop in ran.loops:
+        if loop.cost:
+            yield loop.name, loop.cost.total_cycles, loop.cost.total_energy_pj
+    sources = builder.source_loops
+    cfg = next(iter(sources.values())).cfg
+    host = builder.costing.cost(ran.request, offloads_of(ran, sources), builder.memo)
+    for outer, work in host.outer.items():
+        for place in cfg.frames(outer)[:1]:
+            yield str(place), work.cycles, work.cycles * ran.model.host.energy.working

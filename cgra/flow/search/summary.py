@@ -1,0 +1,42 @@
+"""What a search did, in a line for each nest."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from cgra.flow.search.parts import Part, Parts
+from cgra.flow.search.round import Round
+
+_UNROLL = re.compile(r"(?<![\w-])unroll\(factor=(\d+)")
+_STEP = re.compile(r"([\w-]+)(?:\((?:factor=(\d+))?.*?(?:at=(\d+))?\))?")
+
+
+def summary_of(best: Round, first: Round, parts: Parts) -> Iterator[str]:
+    unit = "pJ" if best.result.job.config.objective == "energy" else "cycles"
+    for part, choice in best.choices.items():
+        before = first.of(part).cost
+        after = best.of(part).cost
+        if choice.steps or after != before:
+            done = [*in_words(choice.steps), *_within_launches(part, best, parts)]
+            words = ", ".join(done) or "further passes"
+            yield f"{part.name}: {words}: from {before:,.0f} to {after:,.0f} {unit}"
+    if not best.choices:
+        yield "nothing that was tried beats -O1"
+
+
+def in_words(steps: Sequence[str]) -> Iterator[str]:
+    """As in `unroll-and-jam line 14 by 4`."""
+    for step in steps:
+        found = _STEP.fullmatch(step)
+        assert found, "the search spells its steps as a pipeline does"
+        name, factor, line = found.groups()
+        yield " ".join(filter(None, [name, line and f"line {line}", factor and f"by {factor}"]))
+
+
+def _within_launches(part: Part, best: Round, parts: Parts) -> Iterator[str]:
+    """How the part's busiest loop was built."""
+    loops = (loop for loop in best.result.mapped_loops if parts.of(loop.name) is part)
+    if busiest := max(loops, key=lambda loop: loop.iterations, default=None):
+        if busiest.depth > 1:
+            yield f"{busiest.depth} levels in one launch"
+        if unrolled := _UNROLL.search(busiest.pipeline):
+            yield f"unroll by {unrolled[1]}"

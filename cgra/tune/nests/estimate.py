@@ -1,0 +1,226 @@
+"""Estimates a nest's total cycles from its tree alone, in a fraction of a millisecond.
+
+Each innermost loop gets the II that its ops and its recurrence allow, and each launch its fixed
+costs. The host runs the rest. Unroll-and-jam is never carried out for this: its factors only scale
+the counts, so all of them can be tried.
+
+The estimate only ranks schedules. The search runs the best few, and believes the runs.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from math import ceil, inf
+from typing import NamedTuple
+
+from cgra.models.fabric import Fabric
+from cgra.models.hosts.schema import Host
+from cgra.nest.tree import LoopNest
+from cgra.tune.fill import most_ops, usable_slots
+from cgra.tune.nests.levels import Level, Values, levels_of
+from cgra.tune.nests.work import Delays, Jam, Jams, NestWork, OpCounts, delays_of
+
+# The factor by which each loop is jammed.
+Factors = Mapping[Level, int]
+
+# These are fitted to runs. `benchmarks/suites.py` measures a change to one.
+_FILL_OF_PORTS = 0.95
+# So many ops count as doubling the II, since a large graph reaches its bound less often.
+_OPS_TO_DOUBLE = 1200
+_UNROLL_FACTORS = (1, 2, 3, 4, 6, 8)
+# What it takes to notice the end of a row, in a graph that covers two levels.
+_OPS_TO_FLATTEN = 3
+# The host's cycles to start any launch or to go round a loop, and to hand over one value.
+_HOST_CYCLES_PER_VISIT = 5
+_HOST_CYCLES_PER_VALUE = 2
+
+
+class Capacity:
+    """What a model can do in a cycle, as far as the estimate needs it. `most_ii` caps the II."""
+
+    def __init__(self, fabric: Fabric, host: Host, most_ii: int | None = None) -> None:
+        self.fabric = fabric
+        self.host = host
+        self.most_ii = most_ii or fabric.contexts
+        self.most_ops = most_ops(fabric)
+        self._slots = usable_slots(fabric)
+        memory = fabric.memory
+        ports = min(len(memory.ports), memory.banks or inf, len(self._units("load")))
+        self._ports = max(ports, 1)
+
+    def latency(self, name: str) -> int:
+        timing = self.fabric.units[min(self._units(name))].ops.get(name)
+        return timing.latency if timing else 1
+
+    def ops(self, counts: OpCounts) -> int:
+        """Without address generators, each stream needs a counter."""
+        return counts.total + (0 if self.fabric.stream_depth else counts.streams)
+
+    def cycles(self, counts: OpCounts, extra_ops: int = 0) -> float:
+        """The II that the busiest resource allows, before it is rounded up."""
+        accesses = counts.by_name["load"] + counts.by_name["store"]
+        limits = [(self.ops(counts) + extra_ops) / self._slots, accesses / self._ports]
+        if accesses > self._ports:
+            limits.append(accesses / self._ports / _FILL_OF_PORTS)
+        for units in {self._units(name) for name in counts.by_name}:
+            confined = (name for name in counts.by_name if self._units(name) <= units)
+            limits.append(sum(counts.by_name[n] * self._busy(n) for n in confined) / len(units))
+        return max(limits)
+
+    def host_cycles(self, counts: OpCounts) -> float:
+        cycles = self.host.cycles
+        prices = {"load": cycles.load, "store": cycles.store, "mul": cycles.mul}
+        prices |= {"fadd": cycles.float_add, "fsub": cycles.float_add, "fmul": cycles.float_mul}
+        prices |= {"fdiv": cycles.float_div, "sqrt": cycles.float_sqrt}
+        computing = sum(prices.get(name, cycles.int) * n for name, n in counts.by_name.items())
+        return computing + counts.streams * cycles.int
+
+    def _units(self, name: str) -> frozenset[int]:
+        """An op that goes by another name on the array is taken to be everywhere."""
+        return self._units_by_name.get(name) or self._all_units
+
+    def _busy(self, name: str) -> int:
+        timing = self.fabric.units[min(self._units(name))].ops.get(name)
+        return 1 if timing is None or timing.pipelined else timing.latency
+
+    @cached_property
+    def _units_by_name(self) -> dict[str, frozenset[int]]:
+        return {name: frozenset(units) for name, units in self.fabric.units_with.items()}
+
+    @cached_property
+    def _all_units(self) -> frozenset[int]:
+        return frozenset(range(len(self.fabric.units)))
+
+
+class Estimate(NamedTuple):
+    """The cycles of one run of a nest, and the ops of its largest graph before unrolling."""
+
+    cycles: float
+    ops: int = 0
+
+    def plus(self, other: "Estimate", share: float = 1.0) -> "Estimate":
+        return Estimate(self.cycles + share * other.cycles, max(self.ops, other.ops))
+
+
+class NestEstimator:
+    """Estimates one nest as it stands, for any factors of unroll-and-jam."""
+
+    def __init__(self, nest: LoopNest, values: Values, capacity: Capacity) -> None:
+        self.levels = levels_of(nest, values)
+        self.capacity = capacity
+        self._work = NestWork(nest, values)
+        self._delays: dict[Level, Delays] = {}
+        self._bodies: dict[tuple[Level, Jams], Estimate] = {}
+
+    def estimate(self, factors: Factors) -> Estimate:
+        total = Estimate(0)
+        for level in self.levels:
+            total = total.plus(self._level(level, (), factors))
+        return total
+
+    def delays(self, level: Level) -> Delays:
+        if level not in self._delays:
+            self._delays[level] = delays_of(self._work, level.loop, self.capacity.latency)
+        return self._delays[level]
+
+    def ops(self, level: Level) -> int:
+        """Of an innermost loop's graph."""
+        return self.capacity.ops(self._work.in_each_iteration(level.loop, ()))
+
+    def _level(self, level: Level, jams: Jams, factors: Factors) -> Estimate:
+        """As if the level ran as often as it does without the `jams` round it."""
+        if not level.iterations:
+            return Estimate(0)
+        if not level.inner:
+            return self._innermost(level, jams)
+        factor = factors.get(level, 1)
+        left_over = level.left_over(factor) / level.iterations
+        jam = Jam(level.loop.index, level.loop.step, factor)
+        total = Estimate(0)
+        if left_over < 1:
+            grouped = self._body(level, (*jams, jam) if factor > 1 else jams, factors)
+            total = total.plus(grouped, (1 - left_over) / factor)
+        return total.plus(self._body(level, jams, factors), left_over) if left_over else total
+
+    def _body(self, level: Level, jams: Jams, factors: Factors) -> Estimate:
+        if level.loop.level > 2:
+            return self._by_host(level, jams, factors)
+        if (level, jams) not in self._bodies:
+            options = self._by_host(level, jams, factors), self._flattened(level, jams)
+            self._bodies[level, jams] = min(options)
+        return self._bodies[level, jams]
+
+    def _by_host(self, level: Level, jams: Jams, factors: Factors) -> Estimate:
+        own = self.capacity.host_cycles(self._work.between_loops(level.loop, jams))
+        total = Estimate(level.iterations * (own + _HOST_CYCLES_PER_VISIT))
+        for inner in level.inner:
+            total = total.plus(self._level(inner, jams, factors))
+            total = total.plus(self._corners(level, inner, jams, factors))
+        return total
+
+    def _corners(self, level: Level, inner: Level, jams: Jams, factors: Factors) -> Estimate:
+        """Jammed rows of a triangle share the shortest one's range, and run the rest alone."""
+        index = level.loop.index
+        factor = jams[-1].factor if jams and jams[-1].index == index else 1
+        if factor == 1 or index not in inner.loop.bound_symbols or not inner.iterations:
+            return Estimate(0)
+        alone = self._level(inner, jams[:-1], factors)
+        extra = (factor - 1) * factor / 2 * inner.starts / inner.iterations
+        launching = 0 if inner.inner else self._launch(inner, jams[:-1]) + self.delays(inner).length
+        return Estimate(alone.cycles * extra + (factor - 1) * inner.starts * launching)
+
+    def _innermost(self, level: Level, jams: Jams) -> Estimate:
+        counts = self._work.in_each_iteration(level.loop, jams)
+        launching = level.starts * self._launch(level, jams)
+        running = self._running(level, counts, level.mean_trips, level.starts)
+        return Estimate(launching + running, self.capacity.ops(counts))
+
+    def _flattened(self, level: Level, jams: Jams) -> Estimate:
+        """With both levels in one graph, the code between the loops takes slots in every turn."""
+        inner, *others = level.inner
+        if others or level.loop.index in inner.loop.bound_symbols or not inner.iterations:
+            return Estimate(inf)
+        parts = (
+            self._work.in_each_iteration(inner.loop, jams),
+            self._work.hoisted(inner.loop, jams),
+            self._work.between_loops(level.loop, jams),
+        )
+        counts = OpCounts(
+            parts[0].by_name + parts[1].by_name + parts[2].by_name,
+            sum(each.streams for each in parts),
+        )
+        restarted = sum(self._work.copies_of(name, jams) for name in inner.loop.carried)
+        extra = _OPS_TO_FLATTEN + restarted + parts[1].total + parts[0].streams // 2
+        # The caller takes one share of this for each group, but a group is no launch of its own.
+        is_jammed = jams and jams[-1].index == level.loop.index
+        starts = level.starts * (jams[-1].factor if is_jammed else 1)
+        running = self._running(inner, counts, inner.iterations / starts, starts, extra)
+        launching = starts * (self._launch(inner, ()) + _HOST_CYCLES_PER_VALUE * counts.streams)
+        return Estimate(launching + running, self.capacity.ops(counts) + extra)
+
+    def _launch(self, level: Level, jams: Jams) -> float:
+        work = self._work
+        hoisted = work.hoisted(level.loop, jams)
+        values = work.in_each_iteration(level.loop, jams).streams + hoisted.streams
+        values += sum(work.copies_of(name, jams) for name in level.loop.carried)
+        host = self.capacity.host_cycles(hoisted) + _HOST_CYCLES_PER_VALUE * values
+        return self.capacity.fabric.costs.launch + _HOST_CYCLES_PER_VISIT + host
+
+    def _running(
+        self, level: Level, counts: OpCounts, trips: float, starts: float, extra_ops: int = 0
+    ) -> float:
+        """The array's cycles at the best unroll factor, with one load of the configuration."""
+        capacity = self.capacity
+        ops = capacity.ops(counts) + extra_ops
+        delays = self.delays(level)
+        least = capacity.cycles(counts, extra_ops)
+        # A chain of one-cycle ops, such as a sum of integers, becomes a tree when it is unrolled.
+        recurrence = delays.recurrence if delays.recurrence > 1 else 0
+        best = inf
+        for factor in _UNROLL_FACTORS:
+            ii = max(ceil(factor * max(least, recurrence)), 1)
+            if ii > capacity.most_ii or (factor * ops > capacity.most_ops and factor > 1):
+                break
+            turns = (trips + (factor - 1) / 2) / factor
+            launch = turns * ii * (1 + factor * ops / _OPS_TO_DOUBLE) + delays.length + 2 * ii
+            best = min(best, starts * launch + ii * capacity.fabric.costs.configure_per_context)
+        return best

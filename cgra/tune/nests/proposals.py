@@ -1,0 +1,188 @@
+"""Finds the few schedules of a nest that are worth compiling.
+
+A *shape* is the nest after some steps other than unroll-and-jam. Shapes are found by beam search:
+each move is applied to the best shapes so far, and one that is refused ends there. A shape is as
+good as the estimate at its best factors of unroll-and-jam. Those are chosen by the estimate alone,
+and only the winners are put to the test of their dependences.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+from typing import NamedTuple
+
+from cgra.nest.applying import Application
+from cgra.nest.tree import Body, LoopNest
+from cgra.passes.pipeline import schedule_in
+from cgra.tune.nests.estimate import Capacity, Estimate, Factors, NestEstimator
+from cgra.tune.nests.levels import Level, LoopAddress, Values, chains
+from cgra.tune.nests.moves import MOVES
+
+_FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
+# Rules of thumb for the beam: the moves in a row, the shapes that are taken further, and how much
+# worse than the best they may be.
+_MOST_MOVES = 3
+_BEAM_WIDTH = 2
+_BEAM_SLACK = 1.3
+# So many of the loops round an innermost one may be jammed, two at a time.
+_JAMMED_LEVELS = 3
+# The estimate is not finer than this, so a step must gain as much to be worth its code.
+_LEAST_GAIN = 0.03
+# Each jammed copy makes the compiler's and the mapper's work longer, and counts as this much.
+_PRICE_PER_COPY = 0.002
+
+
+class Proposal(NamedTuple):
+    """A nest's schedule as a pipeline, with the estimated cycles of one run of the nest."""
+
+    steps: tuple[str, ...]
+    cycles: float
+
+
+def proposals(nest: LoopNest, values: Values, capacity: Capacity) -> list[Proposal]:
+    """The best first. The nest as written is among them, and those that seem worse are not."""
+    written = _Shape(nest, (), values, capacity)
+    whole = written.estimator.estimate({}).cycles
+    if not whole or any(chain[-1].address is None for chain in chains(written.estimator.levels)):
+        return [Proposal((), whole)]
+    found = {(): whole}
+    shapes = _shapes(written)
+    for shape in shapes:
+        found[shape.steps + shape.jam_steps(shape.factors)] = shape.cycles
+    # In case the largest graph is more than the mapper can do well.
+    best = min(shapes, key=lambda shape: shape.rank)
+    smaller = best.best_factors(best.estimator.estimate(best.factors).ops // 2)
+    found[best.steps + best.jam_steps(smaller)] = best.estimator.estimate(smaller).cycles
+    ranked = sorted(found, key=lambda steps: found[steps] * (1 + _LEAST_GAIN) ** len(steps))
+    return [Proposal(steps, found[steps]) for steps in ranked[: ranked.index(()) + 1]]
+
+
+class _Shape:
+    """A nest after the `steps`, and the best legal `factors` of unroll-and-jam for it."""
+
+    def __init__(
+        self, nest: LoopNest, steps: tuple[str, ...], values: Values, capacity: Capacity
+    ) -> None:
+        self.nest = nest
+        self.steps = steps
+        self.estimator = NestEstimator(nest, values, capacity)
+        self._values = values
+        self._chains = list(chains(self.estimator.levels))
+        self._tested: set[tuple[LoopAddress | None, int]] = set()
+        # The least factor at which each loop is known to be refused.
+        self._refused: dict[Level, int] = {}
+        self.factors = self.best_factors(capacity.most_ops)
+        self.cycles = self.estimator.estimate(self.factors).cycles
+        self.rank = self.cycles * (1 + _LEAST_GAIN) ** len(steps)
+
+    def moves(self) -> Iterator[str]:
+        levels = (chain[-1] for chain in self._chains if chain[-1].iterations)
+        found = (text for each in levels for move in MOVES for text in move(each, self.estimator))
+        return iter(dict.fromkeys(found))
+
+    def after(self, pipeline: str, seen: set[Body]) -> "_Shape | None":
+        """None if a step changes nothing, or if they lead to a nest that has been `seen`."""
+        nest = self.nest
+        steps = schedule_in(pipeline)
+        for step in steps:
+            changed = Application(nest, 0, step.transformation).nest
+            if changed.body == nest.body:
+                return None
+            nest = changed
+        if nest.body in seen:
+            return None
+        seen.add(nest.body)
+        calls = (*self.steps, *(step.call for step in steps))
+        return _Shape(nest, calls, self._values, self.estimator.capacity)
+
+    def best_factors(self, most_ops: int) -> Factors:
+        while True:
+            factors = self._estimated_best(most_ops)
+            if all(self._is_legal(level, factor) for level, factor in factors.items()):
+                return factors
+
+    def jam_steps(self, factors: Factors) -> tuple[str, ...]:
+        """Outer loops go first, so that an inner step also reaches their remainders."""
+        levels = sorted(factors, key=lambda level: -level.loop.level)
+        return tuple(dict.fromkeys(_jam(level, factors[level]) for level in levels))
+
+    def _estimated_best(self, most_ops: int) -> Factors:
+        """One innermost loop after the other chooses the factors round it, the busiest first."""
+        innermost = [chain for chain in self._chains if not chain[-1].inner]
+        innermost.sort(key=lambda chain: -chain[-1].iterations)
+        best: Factors = {}
+        plain = self.estimator.estimate(best)
+        most_ops = max(most_ops, plain.ops)
+        least = plain.cycles
+        for chain in innermost:
+            around = chain[-1 - _JAMMED_LEVELS : -1]
+            others = {level: factor for level, factor in best.items() if level not in around}
+            for factors, estimate in self._trials(around, others, most_ops):
+                price = estimate.cycles * _surcharge(factors)
+                if price < least:
+                    best = factors
+                    least = price
+        return best
+
+    def _trials(
+        self, around: Sequence[Level], others: Factors, most_ops: int
+    ) -> Iterator[tuple[Factors, Estimate]]:
+        for levels in (*combinations(around, 1), *combinations(around, 2)):
+            too_large: list[tuple[int, ...]] = []
+            for chosen in product(*map(self._allowed, levels)):
+                if any(all(map(int.__ge__, chosen, each)) for each in too_large):
+                    continue
+                factors = dict(others)
+                for level, factor in zip(levels, chosen, strict=True):
+                    factors |= self._with_namesakes(level, factor)
+                estimate = self.estimator.estimate(factors)
+                if estimate.ops > most_ops:
+                    too_large.append(chosen)
+                else:
+                    yield factors, estimate
+
+    def _allowed(self, level: Level) -> list[int]:
+        longest = max((visit.trips for visit in level.visits), default=0)
+        below = min(self._refused.get(level, longest + 1), longest + 1)
+        return [factor for factor in _FACTORS if factor < below]
+
+    def _with_namesakes(self, level: Level, factor: int) -> Factors:
+        """A step cannot tell apart the loops that `distribute` made of one."""
+        alike = (chain[-1] for chain in self._chains if chain[-1].address == level.address)
+        return {each: factor for each in alike if factor in self._allowed(each)}
+
+    def _is_legal(self, level: Level, factor: int) -> bool:
+        """The least factor is tested first, since a refusal there rules out all the others."""
+        for each in (2, factor):
+            if (level.address, each) not in self._tested and level not in self._refused_at(each):
+                self._tested.add((level.address, each))
+                (step,) = schedule_in(_jam(level, each))
+                refusals = Application(self.nest, 0, step.transformation).refusals
+                refused = {id(loop) for loop, _ in refusals}
+                for *_, other in self._chains:
+                    if id(other.loop) in refused:
+                        self._refused[other] = min(each, self._refused.get(other, each))
+        return level not in self._refused_at(factor)
+
+    def _refused_at(self, factor: int) -> set[Level]:
+        return {level for level, least in self._refused.items() if least <= factor}
+
+
+def _shapes(written: _Shape) -> list[_Shape]:
+    shapes = [written]
+    beam = [written]
+    seen = {written.nest.body}
+    for _ in range(_MOST_MOVES):
+        tried = (shape.after(move, seen) for shape in beam for move in shape.moves())
+        found = sorted(filter(None, tried), key=lambda shape: shape.rank)
+        shapes += found
+        best = min(shape.rank for shape in shapes)
+        beam = [shape for shape in found[:_BEAM_WIDTH] if shape.rank <= best * _BEAM_SLACK]
+    return shapes
+
+
+def _jam(level: Level, factor: int) -> str:
+    return f"unroll-and-jam(factor={factor},{level.address})"
+
+
+def _surcharge(factors: Factors) -> float:
+    return (1 + _LEAST_GAIN) ** len(factors) * (1 + _PRICE_PER_COPY * sum(factors.values()))

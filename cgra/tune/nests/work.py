@@ -1,0 +1,289 @@
+"""What one iteration of a loop computes, and how much of that its jammed copies would share.
+
+Each value varies with some of the nest's indices. In `s += a[i][k] * b[k][j]`, the load of `a`
+varies with `i` and `k`. Jamming `j` by 4 then makes four multiplications, but leaves one load.
+Accesses that vary with the jammed index may still meet, as the rows of a stencil do, so they are
+counted by their addresses.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from cgra.nest.symbols import is_linear, symbols_in
+from cgra.nest.tree import (
+    LOCAL,
+    ArrayAccess,
+    Assignment,
+    Body,
+    Branch,
+    CountedLoop,
+    LoopNest,
+    Statement,
+    loops_in,
+    walk,
+)
+from cgra.tune.nests.levels import Values, evaluated
+
+
+class Jam(NamedTuple):
+    """So many iterations of the loop with this index and step run side by side."""
+
+    index: str
+    step: int
+    factor: int
+
+
+Jams = tuple[Jam, ...]
+
+# These leave no op behind once the compiler has folded them.
+_FREE = ("copy", "sext", "zext", "trunc", "bitcast", "freeze", "ptrtoint", "inttoptr")
+_CALLED = re.compile(r"@(?:llvm\.)?(\w+)")
+# `reuse-loads` keeps a loaded value for up to about so many iterations.
+_REUSE_DISTANCE = 4
+
+
+class Stream(NamedTuple):
+    """The addresses of an affine access: `offset`, plus each slope times its index."""
+
+    array: str
+    slopes: frozenset[tuple[str, int]]
+    offset: int
+
+    def slope(self, index: str) -> int:
+        return dict(self.slopes).get(index, 0)
+
+    def copies(self, jams: Jams) -> Iterator["Stream"]:
+        moves = (
+            {copy * jam.step * self.slope(jam.index) for copy in range(jam.factor)} for jam in jams
+        )
+        return (self._replace(offset=self.offset + sum(each)) for each in product(*moves))
+
+
+class Operation(NamedTuple):
+    """A statement that the program needs. A load or store has a `stream` if it is affine."""
+
+    name: str
+    result: str
+    inputs: tuple[str, ...]
+    array: str | None = None
+    stream: Stream | None = None
+
+    @property
+    def is_access(self) -> bool:
+        return self.name in ("load", "store")
+
+
+@dataclass(frozen=True)
+class OpCounts:
+    """The ops of one jammed iteration by name, and how many streams give them addresses."""
+
+    by_name: Counter[str]
+    streams: int
+
+    @property
+    def total(self) -> int:
+        return self.by_name.total()
+
+
+class NestWork:
+    """The operations of a nest's loops, at the given values of its parameters."""
+
+    def __init__(self, nest: LoopNest, values: Values) -> None:
+        self._values = values
+        self._loops = loops_in(nest.body)
+        self._indices = {loop.index for loop in self._loops}
+        self._own = {id(loop): list(self._operations(loop.body)) for loop in self._loops}
+        self._drop_addressing()
+        self._varies = self._variation(nest)
+
+    def operations(self, loop: CountedLoop) -> list[Operation]:
+        """Those of its body that are in no loop within it."""
+        return self._own[id(loop)]
+
+    def between_loops(self, loop: CountedLoop, jams: Jams) -> OpCounts:
+        """Of an outer loop, whose own index may be among the `jams`."""
+        return self._counted(loop, self.operations(loop), jams)
+
+    def in_each_iteration(self, loop: CountedLoop, jams: Jams) -> OpCounts:
+        inside = [each for each in self.operations(loop) if self._stays_in(loop, each)]
+        return self._counted(loop, inside, jams)
+
+    def hoisted(self, loop: CountedLoop, jams: Jams) -> OpCounts:
+        """What the compiler moves out of an innermost loop, so that the host does it."""
+        outside = [each for each in self.operations(loop) if not self._stays_in(loop, each)]
+        return self._counted(loop, outside, jams)
+
+    def copies_of(self, name: str, jams: Jams) -> int:
+        return prod(jam.factor for jam in jams if jam.index in self._varies[name])
+
+    def _operations(self, body: Body) -> Iterator[Operation]:
+        for item in body:
+            if isinstance(item, Branch):
+                # It costs about a `select` for each value that leaves it, which the copies are not.
+                yield Operation("select", "", (item.condition,))
+                yield from self._operations(item.taken + item.otherwise)
+            elif isinstance(item, Statement):
+                yield self._operation(item)
+
+    def _operation(self, statement: Statement) -> Operation:
+        text = statement.text
+        name = text.partition(" ")[0]
+        if text.startswith("select i1 true,"):
+            name = "copy"
+        elif name in ("call", "tail") and (called := _CALLED.search(text)):
+            name = called[1]
+        elif name == "getelementptr":
+            name = "add"
+        access = statement.access
+        stream = self._stream(access) if access else None
+        if stream:
+            text = text.rpartition(", ptr ")[0]
+        inputs = tuple(LOCAL.findall(text))
+        return Operation(name, statement.result, inputs, access and access.array, stream)
+
+    def _stream(self, access: ArrayAccess) -> Stream | None:
+        offset = access.offset
+        if access.array is None or offset is None or not is_linear(offset, self._indices):
+            return None
+        indices = symbols_in(offset) & self._indices
+        origin = {**self._values, **dict.fromkeys(indices, 0)}
+        first = evaluated(offset, origin)
+        slopes = ((each, evaluated(offset, origin | {each: 1}) - first) for each in indices)
+        return Stream(access.array, frozenset(slopes), first)
+
+    def _drop_addressing(self) -> None:
+        """Keeps what leads to a store, a test or a carried value. A stream needs no arithmetic."""
+        inputs = defaultdict[str, set[str]](set)
+        for operations in self._own.values():
+            for each in operations:
+                inputs[each.result].update(each.inputs)
+        needed = {""}.union(*(loop.carried for loop in self._loops))
+        pending = list(needed)
+        while pending:
+            found = inputs[pending.pop()] - needed
+            needed |= found
+            pending += found
+        for operations in self._own.values():
+            operations[:] = [each for each in operations if each.result in needed]
+
+    def _variation(self, nest: LoopNest) -> Mapping[str, set[str]]:
+        """The indices that each variable varies with, wherever it is assigned."""
+        varies = defaultdict[str, set[str]](set)
+        readers = defaultdict[str, set[str]](set)
+        for item in walk(nest.body):
+            if isinstance(item, Assignment):
+                varies[item.result] |= symbols_in(item.value) & self._indices
+        for loop in self._loops:
+            for name in (loop.index, *loop.carried):
+                varies[name].add(loop.index)
+            operations = self.operations(loop)
+            written = {each.array for each in operations if each.name == "store"}
+            for each in filter(lambda each: each.result, operations):
+                for name in each.inputs:
+                    readers[name].add(each.result)
+                if each.stream:
+                    varies[each.result].update(index for index, _ in each.stream.slopes)
+                if each.name == "load" and each.array in written:
+                    varies[each.result].add(loop.index)
+        pending = list(varies)
+        while pending:
+            name = pending.pop()
+            for reader in readers[name]:
+                if not varies[name] <= varies[reader]:
+                    varies[reader] |= varies[name]
+                    pending.append(reader)
+        return varies
+
+    def _stays_in(self, loop: CountedLoop, operation: Operation) -> bool:
+        """An element that no other access of the loop can meet lives in a register."""
+        stream = operation.stream
+        if stream is None:
+            return not operation.result or loop.index in self._varies[operation.result]
+        others = (each for each in self.operations(loop) if each.array == stream.array)
+        kinds = {(each.stream, each.name) for each in others}
+        is_written = any(name == "store" for _, name in kinds)
+        is_alone = all(other == stream for other, _ in kinds)
+        if stream.slope(loop.index):
+            return True
+        if operation.name == "load" and (stream, "store") in kinds:
+            return False
+        return is_written and not is_alone
+
+    def _counted(self, loop: CountedLoop, operations: list[Operation], jams: Jams) -> OpCounts:
+        counts = Counter[str]()
+        streams = {"load": set[Stream](), "store": set[Stream]()}
+        for each in operations:
+            if each.stream:
+                copies = set(each.stream.copies(jams))
+                # What the iteration has just stored needs no load.
+                streams[each.name] |= copies - streams["store"]
+            elif each.name not in _FREE:
+                names = (each.result,) if each.result else each.inputs
+                counts[each.name] += max((self.copies_of(name, jams) for name in names), default=1)
+        loads = streams["load"]
+        if loop.level == 1:
+            loads = {each for each in loads if not _is_reused(each, loop, loads | streams["store"])}
+        counts.update(load=len(loads), store=len(streams["store"]))
+        return OpCounts(+counts, len(loads | streams["store"]))
+
+
+def _is_reused(load: Stream, loop: CountedLoop, others: set[Stream]) -> bool:
+    """Whether an iteration shortly before had the same element."""
+    stride = load.slope(loop.index) * loop.step
+    distances = range(1, _REUSE_DISTANCE + 1) if stride else ()
+    return any(load._replace(offset=load.offset + each * stride) in others for each in distances)
+
+
+class Delays(NamedTuple):
+    """The cycles of the longest path through a body, and from one iteration to the next."""
+
+    length: int
+    recurrence: float
+
+
+def delays_of(work: NestWork, loop: CountedLoop, latency: Callable[[str], int]) -> Delays:
+    """Only cycles through one variable or element count as recurrences, and most are such."""
+    operations = work.operations(loop)
+    stores = [each for each in operations if each.name == "store"]
+    # For each value, the cycles since each place where a path may start. None is the body's top.
+    since: dict[object, dict[object, int]] = {name: {name: 0} for name in loop.carried}
+    length = 0
+    for each in operations:
+        paths: dict[object, int] = {None: 0}
+        for name in each.inputs:
+            for start, cycles in since.get(name, {}).items():
+                paths[start] = max(cycles, paths.get(start, 0))
+        # Loads and stores of a stream are forwarded in registers, so a recurrence skips them.
+        cycles = 0 if each.name in _FREE or each.stream else latency(each.name)
+        if each.name == "load":
+            paths |= since.get(each.stream, {each.stream or each.array: 0})
+        paths = {start: before + cycles for start, before in paths.items()}
+        since[each.result or each.stream or each.array] = paths
+        length = max(length, paths[None])
+    cycles_round = [float(since[name].get(name, 0)) for name in loop.carried]
+    for store in stores:
+        for start, cycles in since[store.stream or store.array].items():
+            if distance := _distance(store, start, loop):
+                cycles_round.append(cycles / distance)
+    return Delays(length + latency("load") + 1, max(cycles_round, default=0.0))
+
+
+def _distance(store: Operation, load: object, loop: CountedLoop) -> int:
+    """After how many iterations the load reads what was stored, or 0 if it seems not to."""
+    stored = store.stream
+    if not isinstance(load, Stream):
+        return int(load is not None and load == store.array)
+    if stored is None:
+        return int(load.array == store.array)
+    if (load.array, load.slopes) != (stored.array, stored.slopes):
+        return 0
+    gap = stored.offset - load.offset
+    stride = stored.slope(loop.index) * loop.step
+    if not stride:
+        return int(not gap)
+    return max(gap // stride, 0) if gap % stride == 0 else 0

@@ -1,0 +1,111 @@
+"""The few pipelines that -O2 tries for a loop, in place of all that `auto` stands for.
+
+Building and bounding a graph takes about as long as mapping it. So each depth is built once, with
+every pass and no unrolling. That graph's ops and recurrence tell what each unroll factor would
+cost, and only the most promising factors are built.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil, inf
+
+from cgra.cost.objective import Pace
+from cgra.dfg.ops.opcode import Const
+from cgra.passes.pipeline import PassSettings
+from cgra.tune.evaluator import Candidate, Evaluator
+from cgra.tune.fill import most_ops, usable_slots
+from cgra.tune.search_space import Variant, searched_levels, searched_variants
+
+# Rules of thumb: so many variants are built, if they promise this share of the least cost so far.
+_MOST_VARIANTS = 3
+_PROMISING = 0.95
+# The share of the budget that building them may take.
+_SHARE_FOR_BUILDS = 0.6
+# So many ops count as doubling the cost, since a large graph reaches its bound less often.
+_OPS_TO_DOUBLE = 1200
+_AS_IT_IS = Variant(())
+
+
+def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Variant]:
+    builder = evaluator.builder
+    for_mapping = evaluator.work_left * (1 - _SHARE_FOR_BUILDS)
+    variants = searched_variants(settings, builder)
+    chosen: list[Variant] = []
+    guesses: list[tuple[float, Variant]] = []
+    least = inf
+    for depth in range(1, searched_levels(settings, builder) + 1):
+        at_depth = [each for each in variants if each.depth == depth]
+        if not at_depth or (chosen and not _has_launches_to_save(evaluator, chosen[-1], least)):
+            break
+        plain = at_depth[0]
+        candidate = evaluator.candidate(plain.steps)
+        if candidate is None:
+            continue
+        chosen.append(plain)
+        least = min(least, _guess(evaluator, candidate))
+        guesses += _guesses(evaluator, candidate, at_depth)
+    guesses.sort(key=lambda guess: guess[0])
+    for cost, variant in guesses[:_MOST_VARIANTS]:
+        if cost < least * _PROMISING and evaluator.work_left > for_mapping:
+            chosen.append(variant)
+            # A factor that keeps its promise leaves the others nothing to gain.
+            if candidate := evaluator.candidate(variant.steps):
+                least = min(least, _guess(evaluator, candidate))
+    return chosen
+
+
+def _has_launches_to_save(evaluator: Evaluator, shallower: Variant, least: float) -> bool:
+    """Whether all but its iterations cost enough for one more level to be worth a profile."""
+    candidate = evaluator.candidate(shallower.steps)
+    assert candidate is not None
+    empty = replace(candidate.workload, iterations=candidate.workload.launches)
+    pace = Pace(candidate.bounds.lower, candidate.bounds.critical_path)
+    return evaluator.objective.bound(None, empty, pace) > least * (1 - _PROMISING)
+
+
+def _guesses(
+    evaluator: Evaluator, plain: Candidate, variants: list[Variant]
+) -> Iterator[tuple[float, Variant]]:
+    first, *others = variants
+    largest = most_ops(evaluator.builder.fabric)
+    for variant in others:
+        factor = variant.factor // first.factor
+        if factor * plain.ops <= largest * variant.per_op:
+            yield _guess(evaluator, plain, variant._replace(factor=factor)), variant
+
+
+def _guess(evaluator: Evaluator, plain: Candidate, variant: Variant = _AS_IT_IS) -> float:
+    """The cost if the graph were unrolled and packed as in the variant."""
+    factor = variant.factor
+    fabric = evaluator.builder.fabric
+    bounds = plain.bounds
+    accesses = sum(bool(node.arrays) for node in plain.dfg.nodes)
+    words = accesses * ceil(factor / variant.per_access)
+    ops = plain.ops * ceil(factor / variant.per_op)
+    ports = min(len(fabric.memory.ports), fabric.memory.banks or inf)
+    ii = ceil(max(ops / usable_slots(fabric), words / max(ports, 1), bounds.lower))
+    if variant.per_access == 1:
+        # The bound is rounded up, so only its whole part is certain to grow with the factor.
+        ii = max(ii, factor * (bounds.res_mii - 1) + 1)
+    if _is_serial(plain):
+        ii = max(ii, factor * bounds.rec_mii)
+    workload = plain.workload
+    idle = workload.launches * _idle_copies(plain, factor)
+    workload = replace(workload, iterations=ceil((workload.iterations + idle) / factor))
+    length = bounds.critical_path + 2 * (ii - 1) + factor.bit_length()
+    cost = evaluator.objective.bound(None, workload, Pace(ii, length))
+    return cost * (1 + ops / _OPS_TO_DOUBLE)
+
+
+def _is_serial(candidate: Candidate) -> bool:
+    """Whether unrolling makes its recurrence longer. Counters and integer sums stay as short."""
+    ops = (candidate.dfg.by_name[name] for name in candidate.bounds.recurrence)
+    return any(op.arrays or op.opcode.name.startswith("f") for op in ops)
+
+
+def _idle_copies(candidate: Candidate, factor: int) -> float:
+    """In each launch, at the end of the last iteration."""
+    counts = candidate.dfg.counts
+    if len(counts) == 1 and isinstance(counts[0], Const):
+        return -counts[0].bits % factor
+    return (factor - 1) / 2
