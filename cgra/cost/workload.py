@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil, prod
 from statistics import fmean
 
-from cgra.dfg.graph import Assumption, Dfg
+from cgra.dfg.graph import COPY_RAN, Assumption, Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.scalars import Scalar, scalar_value
 from cgra.runtime.request import LoopProfile
@@ -55,6 +55,10 @@ def measured_workload(dfg: Dfg, profile: LoopProfile) -> Workload:
     trips: float = ASSUMED_TRIPS
     if dfg.counts:
         trips = fmean(prod(scalar_value(count, each) for count in dfg.counts) for each in samples)
+    if dfg.exit is not None and profile.iterations:
+        # The last iteration of an unrolled launch does anything from one copy to all of them.
+        copies = 1 + sum(out.name.startswith(COPY_RAN) for out in dfg.live_outs if out.type == "i1")
+        trips = max((profile.iterations / profile.launches - 1) / copies + 1, 1)
     return Workload(
         profile.launches,
         round(profile.launches * trips),

@@ -13,13 +13,14 @@ from cgra.dfg.verify import type_of
 from cgra.errors import InputError
 
 
-def emit_loop(dfg: Dfg, symbol: str) -> str:
+def emit_loop(dfg: Dfg, symbol: str, counts_as: int | None = None) -> str:
+    """With `counts_as`, a loop's number, a graph with an exit tells the runtime its iterations."""
     if dfg.structural:
         raise InputError(
             f"graph '{dfg.name}' gives structure only, so it has no LLVM IR",
             "write it as .dot, .svg or .png",
         )
-    out = _Loop(dfg).emit()
+    out = _Loop(dfg).emit(counts_as)
     plain = symbol.isascii() and symbol.replace(".", "_").isidentifier()
     escaped = "".join(f"\\{byte:02X}" for byte in symbol.encode())
     name = symbol if plain else f'"{escaped}"'
@@ -38,7 +39,7 @@ class _Loop:
         self._slots: dict[Operand, list[str]] = {}
         self._indices: list[str] = []
 
-    def emit(self) -> Emitter:
+    def emit(self, counts_as: int | None) -> Emitter:
         dfg = self._dfg
         out = self._out
         self._enter()
@@ -58,6 +59,10 @@ class _Loop:
         out.label("done")
         for position in range(len(dfg.results)):
             out.do(f"store i64 {self._result(position)}, ptr {out.word_at('%outs', position)}")
+        if counts_as is not None and dfg.exit is not None and len(counters) == 1:
+            out.declarations["cgra_count"] = "declare void @cgra_count(i64, i64)"
+            ran = out.value(f"add i64 {self._indices[0]}, 1")
+            out.do(f"call void @cgra_count(i64 {counts_as}, i64 {ran})")
         out.do("ret void")
         return out
 

@@ -3,6 +3,7 @@
 from collections import Counter as Tally
 from collections.abc import Iterator
 
+from cgra.dfg.control import Control
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import OPS, effect, operand_types
@@ -51,6 +52,7 @@ class _Verifier:
         for out in dfg.live_outs:
             yield from (f"live-out '{out.name}' {problem}" for problem in self._live_out(out))
         yield from self._control()
+        yield from self._jumps()
 
     def _names(self) -> Iterator[str]:
         dfg = self._dfg
@@ -146,6 +148,16 @@ class _Verifier:
         for order in dfg.orders:
             if not order.distance and self._position[order.before] >= self._position[order.after]:
                 yield f"'{order.after}' is ordered after '{order.before}', but does not follow it"
+
+    def _jumps(self) -> Iterator[str]:
+        control = self._dfg.control or Control()
+        for jump in control.jumps:
+            if max(jump.source, jump.target) >= len(control.stretches):
+                yield f"the jump from {jump.source} to {jump.target} names no stretch"
+            for name in jump.carriers:
+                carrier = self._dfg.by_name.get(name)
+                if carrier is None or carrier.opcode.name != "mov" or carrier.predicate:
+                    yield f"a jump's carrier '{name}' is no plain mov"
 
 
 def opcode_problems(code: Opcode) -> Iterator[str]:

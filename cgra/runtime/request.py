@@ -236,3 +236,5 @@ class LoopProfile:
     scratchpad_bytes: int = 0
     order: tuple[int, ...] = ()
     turns: Turns | None = None
+    # Over all launches, if the graph has an exit and its StandIn counts them. Otherwise 0.
+    iterations: int = 0

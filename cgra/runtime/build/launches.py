@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cgra.dfg.graph import COPY_RAN
+from cgra.dfg.graph import COPY_RAN, ITERATIONS_RAN
 from cgra.dfg.manifest import Manifest, ManifestLiveOut
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import Scalar, emit_word
-from cgra.dfg.types import PTR, bits
+from cgra.dfg.types import PTR, bits, mask
 from cgra.dfg.upper_words import emit_joined, words_of_result
 from cgra.runtime.request import Mapped, StandIn
 
@@ -86,7 +86,13 @@ class _Launcher:
         out = self._out
         manifest = self._manifest
         trips = self._word(manifest.source_trips) if manifest.source_trips else "0"
-        outs = enumerate(manifest.live_outs, first)
+        outs = list(enumerate(manifest.live_outs, first))
+        for position, each in outs:
+            if each.name == ITERATIONS_RAN:
+                self._count_exactly(
+                    out.value(f"and i64 {self._load(position)}, {mask(each.tapped)}")
+                )
+                return
         flags = [position for position, each in outs if each.name.startswith(COPY_RAN)]
         if not flags:
             out.do(f"call void @cgra_count(i64 {self._index}, i64 {trips})")
@@ -97,6 +103,15 @@ class _Launcher:
             ran = out.value(f"add i64 {ran}, {bit}")
         arguments = f"i64 {self._index}, i64 {trips}, i64 {len(flags) + 1}, i64 {ran}"
         out.do(f"call void @cgra_count_copies({arguments})")
+
+    def _count_exactly(self, ran: str) -> None:
+        """To `cgra_count`, 0 would stand for the array's own count."""
+        out = self._out
+        out.do(f"br i1 {out.value(f'icmp eq i64 {ran}, 0')}, label %counted, label %count")
+        out.label("count")
+        out.do(f"call void @cgra_count(i64 {self._index}, i64 {ran})")
+        out.do("br label %counted")
+        out.label("counted")
 
     def _live_outs(self, first: int) -> None:
         out = self._out

@@ -151,6 +151,7 @@ class LoopTable:
             dma_bytes=record.dma_bytes,
             scratchpad_bytes=self._run.control.peak_resident,
             order=self._order,
+            iterations=record.iterations,
         )
 
     @cached_property
