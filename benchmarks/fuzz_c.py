@@ -1,10 +1,11 @@
 """Sends seeded random C programs through the whole flow, and lists those that fail.
 
-    python benchmarks/fuzz_c.py [--count 100] [--first 0] [--pipelines] [--set KEY=VALUE...]
-                                [--keep DIR]
+    python benchmarks/fuzz_c.py [--count 100] [--first 0] [--pipelines] [--integers]
+                                [--set KEY=VALUE...] [--keep DIR]
 
 A failure is a mismatch, an error or a crash. `--pipelines` gives each program a random pipeline of
-passes. `--keep` saves each failing program with a config that `cgra run` repeats.
+passes. `--integers` leaves out floats and adds fixed-point idioms, for narrow models. `--keep`
+saves each failing program with a config that `cgra run` repeats.
 """
 
 import argparse
@@ -39,7 +40,7 @@ def random_pipeline(rng: random.Random) -> str:
 
 def write_case(folder: Path, seed: int, arguments: argparse.Namespace) -> Path:
     rng = random.Random(seed)
-    program = random_c(rng)
+    program = random_c(rng, arguments.integers)
     config: dict[str, Any] = {"kernel": f"{seed}.c", "function": "kernel", "args": program.args}
     config |= {"seed": seed, "trials": 3, "mapper": MAPPER, "model": MODEL}
     if arguments.pipelines:
@@ -54,6 +55,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--pipelines", action="store_true")
+    parser.add_argument("--integers", action="store_true")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--keep", type=Path, metavar="DIR")
     arguments = parser.parse_args()

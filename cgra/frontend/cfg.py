@@ -17,6 +17,7 @@ from pathlib import PurePath
 from cgra.digraph import Digraph
 from cgra.frontend.c import linking
 from cgra.frontend.kernel import Kernel
+from cgra.frontend.long_integers import has_long_integers, split_long_integers
 from cgra.frontend.memcpy_loops import expand_copy, is_long_copy
 from cgra.llvmir.data_layout import DataLayout
 from cgra.llvmir.debug_info import DebugInfo, Place
@@ -133,6 +134,9 @@ class ModuleCopy:
         if any(map(has_vectors, self._in_innermost_loops())):
             split_vectors(self.cfg.function)
             self._read(linking.run_passes(str(self.module), "dead_code_elimination"))
+        if any(map(has_long_integers, self._in_innermost_loops())):
+            split = split_long_integers(self.module, self.cfg.function)
+            self._read(linking.run_passes(split, "aggressive_dce"))
         if copies := list(filter(is_long_copy, self._in_innermost_loops())):
             innermost = {loop.header for loop in self.cfg.loops if not loop.children}
             for call in copies:

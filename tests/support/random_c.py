@@ -42,14 +42,16 @@ class RandomProgram:
     args: dict
 
 
-def random_c(rng: random.Random) -> RandomProgram:
-    return _Writer(rng).program()
+def random_c(rng: random.Random, integers: bool = False) -> RandomProgram:
+    """With `integers`, it has no floats, and has the idioms of fixed-point code too."""
+    return _Writer(rng, integers).program()
 
 
 class _Writer:
-    def __init__(self, rng):
+    def __init__(self, rng, integers=False):
         self.rng = rng
-        types = INTEGERS + FLOATS * (rng.random() < 0.3) * 2
+        self.integers = integers
+        types = INTEGERS + FLOATS * (rng.random() < 0.3 and not integers) * 2
         self.arrays = {name: rng.choice(types) for name in "abc"}
         self.arrays["c"] = self.arrays["a"] if rng.random() < 0.4 else self.arrays["c"]
         self.scalars = {name: rng.choice(types) for name in "xyz"}
@@ -287,7 +289,21 @@ class _Writer:
             f"{unsigned}__builtin_popcountll({a})",
             f"{unsigned}__builtin_{rng.choice(['clz', 'ctz'])}ll({a} | 16)",
         ]
+        if self.integers:
+            rare += self.fixed_point(bits, a, b)
         return rng.choice(rng.choice([common, rare]))
+
+    def fixed_point(self, bits, a, b):
+        rng, unsigned, signed = self.rng, f"(uint{bits}_t)", f"(int{bits}_t)"
+        double = "(int64_t)" if bits == 32 else "(__int128)"
+        test = f"__builtin_{rng.choice(['add', 'sub', 'mul'])}_overflow"
+        return [
+            f"{unsigned}({double}{signed}{a} * {signed}{b} >> {rng.choice([15, bits - 1, bits])})",
+            f"{unsigned}((int64_t)(int32_t){a} * (int32_t){b} + (1 << 30) >> 31)",
+            f"{unsigned}{test}({signed}{a}, {b}, &(int{bits}_t){{0}})",
+            f"{unsigned}({a} * {rng.getrandbits(64)}u >> {rng.randrange(64)})",
+            f"({a} {rng.choice('/%')} {rng.choice([3, 10, 1000, 1000003])})",
+        ]
 
     def real(self, type, depth):
         rng, suffix = self.rng, "f" * (type == "float")

@@ -256,7 +256,10 @@ def _overflow(name: str, op_class: OpClass = "int", **traits: Any) -> Op:
 
 
 def _high_product(name: str, **traits: Any) -> Op:
-    """The upper half of a product of twice the type's width."""
+    """The upper half of a product of twice the type's width.
+
+    LLVM has no such intrinsic. The front end calls `cgra.NAME` where it splits an `__int128`.
+    """
     signed = name[0] == "s"
 
     def emit(out: Emitter, code: Opcode, args: list[str]) -> str:
@@ -266,7 +269,7 @@ def _high_product(name: str, **traits: Any) -> Op:
         return out.resize(out.value(f"lshr i{2 * width} {product}, {width}"), 2 * width, width)
 
     meaning = _exact(lambda width, a, b: a * b >> width, signed)
-    return Op(name, "wide_mul", "TT>T", meaning, emit, **_PRODUCT, **traits)
+    return Op(name, "wide_mul", "TT>T", meaning, emit, intrinsics=(name,), **_PRODUCT, **traits)
 
 
 def _widening_product(name: str) -> Op:
