@@ -9,6 +9,7 @@ import pytest
 import cgra
 from cgra.dfg.emit import emit_loop
 from cgra.dfg.ops.packed import PACKED_OPS
+from cgra.dfg.scalars import scalar_value
 from cgra.frontend.extract.host_program import host_program
 from cgra.passes.manager import PassManager
 from cgra.passes.pipeline import steps_of
@@ -17,10 +18,16 @@ from cgra.runtime.execute import execute
 from cgra.runtime.request import Request, StandIn
 from tests.support.c_kernels import compiled, graph_loops, op_counts
 from tests.support.graphs import fabric
-from tests.support.random_lanes import MOST_TRIPS, random_arguments, random_kernel
+from tests.support.random_lanes import MOST_TRIPS, OFFSETS, random_arguments, random_kernel
 
 SHAPES = [(32, [8, 16]), (32, [8, 16]), (64, [8, 16]), (32, [8]), (64, [16]), (16, [8])]
 LOOPS = 16
+
+
+def passes_its_checks(graph, arguments):
+    """A stand-in makes no check at launch, so the test does."""
+    live_ins = {"n": arguments["n"], "p": arguments["p"] % 2**32}
+    return all(scalar_value(each.holds, live_ins) for each in graph.assumptions)
 
 
 def check_graphs(folder, seed):
@@ -29,6 +36,9 @@ def check_graphs(folder, seed):
     width, lanes = SHAPES[seed % len(SHAPES)]
     passes = PassManager(fabric(width=width, lanes=lanes))
     exact = rng.random() < 0.5
+    counts = (8, 24, MOST_TRIPS) if exact else (9, 18, 27, 44, MOST_TRIPS)
+    offset = rng.choice(OFFSETS)
+    arguments = [random_arguments(seed + n, LOOPS, n) | {"p": offset} for n in counts]
     kernel = compiled(folder, random_kernel(seed, LOOPS), function="kernel")
     loops = graph_loops(kernel)
     stand_ins, ops = [], Counter()
@@ -37,11 +47,12 @@ def check_graphs(folder, seed):
         steps = steps_of(f"fold,cse,unroll({factor},exact={exact}),fold,cse,pack")
         source = replace(loop.graph(1, ()), speculative=True)
         graph = passes.run(passes.start(source), steps).dfg
+        if not all(passes_its_checks(graph, each) for each in arguments):
+            graph = passes.run(passes.start(loop.graph(1, ())), steps).dfg
         ops += op_counts(graph)
         ir = emit_loop(graph, f"cgra.loop.{number}")
         stand_ins.append(StandIn(loop.name, ir, len(graph.live_ins)))
-    counts = (8, 24, MOST_TRIPS) if exact else (9, 18, 27, 44, MOST_TRIPS)
-    inputs = [build_inputs(kernel, random_arguments(seed + n, LOOPS, n), seed=n) for n in counts]
+    inputs = [build_inputs(kernel, each, seed=each["n"]) for each in arguments]
     program = host_program(kernel, [(loop, 1, ()) for loop in loops])
     trials = execute(Request(kernel, inputs, program, stand_ins)).trials
     assert [(each.verdict, each.difference) for each in trials] == [("match", None)] * len(counts)

@@ -7,6 +7,7 @@ RANGES = {"b": (-128, 127), "u": (0, 255), "h": (-32768, 32767), "w": (0, 65535)
 # Enough for a stride of two, and some neighbours.
 ELEMENTS = 128
 MOST_TRIPS = 56
+OFFSETS = (128, -127, 3, 100, 70000)
 _NUMBERS = (1, 2, 3, 7, 8, 64, 127, 128, 255, 256, -1, -128, 1000, 32767, -32768)
 
 
@@ -121,5 +122,4 @@ def random_arguments(seed, loops, trips):
 
     arguments = {f"{kind}{k}": elements(*RANGES[kind]) for kind in TYPES for k in (0, 1)}
     arguments |= {f"{kind}_out": {"size": loops * ELEMENTS} for kind in TYPES}
-    offset = rng.choice([128, -127, 3, 70000])
-    return arguments | {"results": {"size": loops}, "p": offset, "n": trips}
+    return arguments | {"results": {"size": loops}, "p": rng.choice(OFFSETS), "n": trips}

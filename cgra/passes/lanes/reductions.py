@@ -125,7 +125,8 @@ class ReductionPacker:
 
     def _lane_for(self, *columns: list[Operand]) -> int | None:
         """The narrowest lane that all columns fit, each with a sign of its own."""
-        lanes = self._words.lanes
+        narrowest = min(self._facts.bits(use) for column in columns for use in column)
+        lanes = (lane for lane in self._words.lanes if lane <= narrowest)
         return next((n for n in lanes if all(self._facts.sign(c, n) for c in columns)), None)
 
     def _is_recurrent(self, root: Node, use: Operand) -> bool:

@@ -38,6 +38,7 @@ class WidenAccesses(Regional):
 
 
 def widen(context: PassContext, is_wanted: Callable[[Node], bool]) -> Dfg:
+    source = context.dfg
     loads = [node for node in _narrow_accesses(context, "reads") if is_wanted(node)]
     in_words = {node.name for node in _side_by_side(loads, context)}
     dfg = loads_first(context, [node for node in loads if node.name in in_words])
@@ -48,7 +49,8 @@ def widen(context: PassContext, is_wanted: Callable[[Node], bool]) -> Dfg:
             needed = (each for neighbours in joinable for each in _assumptions(neighbours, context))
             assumptions = tuple(dict.fromkeys((*dfg.assumptions, *needed)))
             dfg = replace(join(joinable, context), assumptions=assumptions)
-    return dfg
+    # A promise speaks of the order of the accesses in the body, which is now another.
+    return dfg if dfg == source else replace(dfg, promise=None)
 
 
 def could_pair(context: PassContext) -> bool:
