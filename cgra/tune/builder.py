@@ -98,7 +98,7 @@ class PlanBuilder:
     def lowered(self, result: PassResult) -> Dfg:
         if result.dfg not in self._lowered:
             self._ops_lowered += len(result.dfg.nodes)
-            self._lowered[result.dfg] = lower(result.dfg, self.fabric)
+            self._lowered[result.dfg] = lower(result.dfg, self.fabric, self.plan.assume_fit)
         return self._lowered[result.dfg]
 
     def _flatten(self, step: Step) -> PassResult:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from cgra.dfg.graph import Dfg
+from cgra.lower.narrow.narrowing import FITS
 from cgra.models.fabric import Fabric, Pe
 from cgra.passes.pipeline import PassSettings
 from cgra.runtime.request import FailureKind, LaunchFailure
@@ -34,6 +35,8 @@ class Plan:
     max_depth: int | None = None
     # Up to this depth, lowering may assume what valid input can break. None is at any depth.
     max_speculative_depth: int | None = 0
+    # A launch may check that a wide value fits a word. Otherwise the value is split into words.
+    assume_fit: bool = True
     # No input enters the loop, so it gets no search, and its first mapping is kept.
     first_only: bool = False
     # How far what `passes` leaves to `auto` is searched.
@@ -58,7 +61,13 @@ def next_plan(
     new_aliases = [pair for pair in failure.shared if pair not in plan.shared]
     if new_aliases:
         return replace(plan, shared=(*plan.shared, *new_aliases))
-    if failure.kind is FailureKind.BROKEN_ASSUMPTION and plan.speculates(depth):
+    is_assumed = failure.kind is FailureKind.BROKEN_ASSUMPTION
+    if is_assumed and plan.assume_fit and FITS in failure.reason:
+        # An outer level may be what makes a value large. If not, words serve at any depth.
+        if depth > 1:
+            return replace(plan, max_depth=depth - 1)
+        return replace(plan, assume_fit=False, max_depth=None)
+    if is_assumed and plan.speculates(depth):
         return replace(plan, max_speculative_depth=depth - 1)
     # The cause may lie in an outer level, which a shallower graph leaves to the host.
     depths = list(range(1, depth))

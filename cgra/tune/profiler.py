@@ -177,5 +177,6 @@ class Profiler:
             self._runnable = {}
             for name, loop in self._loops.items():
                 with suppress(UnsupportedError):
-                    self._runnable[name] = lower(source_graph(loop, plans[name]), self._fabric)
+                    graph = source_graph(loop, plans[name])
+                    self._runnable[name] = lower(graph, self._fabric, plans[name].assume_fit)
         return self._runnable
