@@ -75,6 +75,8 @@ class JobBuilder:
         options.say(f"compiling {job.kernel_path}")
         self.compiled = compiled or compile_job(job, options.cache)
         self.memo = RunMemo()
+        # The loops that run in another's launch, as they would run alone.
+        self._absorbed: dict[str, LoopResult] = {}
         self._searches: Searches | None = None
         self._earlier: JobBuilder | None = None
         self._has_begun = False
@@ -196,7 +198,7 @@ class JobBuilder:
         return self._logged(loop)
 
     def result_of(self, loops: Iterable[LoopResult]) -> JobResult:
-        loops = tuple(loops)
+        loops = self._with_absorbed(loops)
         depths = {loop.name: loop.depth for loop in loops if loop.on == "cgra"}
         idle = without_host_work(self.source_loops, depths)
         loops = tuple(
@@ -205,6 +207,22 @@ class JobBuilder:
         )
         kernel = self.compiled if isinstance(self.compiled, Kernel) else None
         return JobResult(self.job, self.fabric, kernel, loops, self.compiled.name)
+
+    def _with_absorbed(self, given: Iterable[LoopResult]) -> tuple[LoopResult, ...]:
+        """A loop that another's graph runs has no launch, until that graph is given up."""
+        before = self._absorbed
+        loops = [before.get(loop.name, loop) for loop in given]
+        owners: dict[str, str] = {}
+        for loop in loops:
+            if loop.on == "cgra" and loop.name not in owners:
+                owners |= dict.fromkeys(self._loops[loop.name].absorbed(loop.depth), loop.name)
+        self._absorbed = {loop.name: loop for loop in loops if loop.name in owners}
+        for at, loop in enumerate(loops):
+            if owner := owners.get(loop.name):
+                loops[at] = LoopResult(loop.name, f"{loop.name}: runs in the launch of {owner}")
+            if self.options.log and (owner or loop.name in before):
+                self.options.log.loop(loops[at])
+        return tuple(loops)
 
     def _tuned(self, name: str, plans: Plans) -> LoopResult:
         tuned = self._tuner.build(name, plans)

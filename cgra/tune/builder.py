@@ -8,13 +8,17 @@ from typing import Protocol
 from cgra.dfg.graph import Dfg
 from cgra.errors import UnsupportedError
 from cgra.lower.lowering import lower
+from cgra.mapper.bounds.mii import find_bounds
 from cgra.models.fabric import Fabric
-from cgra.passes.loop.flatten import Flatten
+from cgra.passes.loop.flatten import Flatten, runs_irregular_nests
 from cgra.passes.manager import PassManager, PassResult
+from cgra.passes.pipeline import steps_of
 from cgra.passes.registry import Step
 from cgra.tune.plan import Plan
 
 Pipeline = tuple[Step, ...]
+
+[_PAD_ROWS] = steps_of("pad-rows")
 
 
 class LoopSource(Protocol):
@@ -25,6 +29,12 @@ class LoopSource(Protocol):
 
     def deepest(self, shared: Iterable[tuple[str, str]]) -> int:
         """How many levels can run as one loop."""
+
+    def deepest_counted(self, shared: Iterable[tuple[str, str]]) -> int:
+        """How many of those have trip counts. A deeper graph is that of an irregular nest."""
+
+    def absorbed(self, depth: int) -> list[str]:
+        """The other innermost loops that run in the graph of so many levels."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,12 @@ class GivenGraph:
 
     def deepest(self, shared: Iterable[tuple[str, str]]) -> int:
         return 1
+
+    def deepest_counted(self, shared: Iterable[tuple[str, str]]) -> int:
+        return 1
+
+    def absorbed(self, depth: int) -> list[str]:
+        return []
 
 
 def source_graph(loop: LoopSource, plan: Plan, depth: int = 1) -> Dfg:
@@ -71,8 +87,15 @@ class PlanBuilder:
 
     @cached_property
     def deepest(self) -> int:
-        """The most levels that both the nest and the plan allow."""
+        """The most levels that the nest, the plan and the model allow."""
+        if not runs_irregular_nests(self.fabric):
+            return self.deepest_counted
         possible = self.loop.deepest(self.plan.shared)
+        return min(possible, self.plan.max_depth or possible)
+
+    @cached_property
+    def deepest_counted(self) -> int:
+        possible = self.loop.deepest_counted(self.plan.shared)
         return min(possible, self.plan.max_depth or possible)
 
     def source(self, depth: int = 1) -> Dfg:
@@ -93,7 +116,11 @@ class PlanBuilder:
             if step.call not in self._flattened:
                 self._flattened[step.call] = self._flatten(replace(step, tentative=False))
             start = self._flattened[step.call]
-        return self.passes.run(start, (step for step in steps if step not in flattens))
+        passes = [step for step in steps if step not in flattens]
+        # Last, since other passes may remove the orders for which rows would have to wait.
+        if start.depth > 1 and not any(step.name == _PAD_ROWS.name for step in passes):
+            passes.append(_PAD_ROWS)
+        return self.passes.run(start, passes)
 
     def lowered(self, result: PassResult) -> Dfg:
         if result.dfg not in self._lowered:
@@ -104,16 +131,31 @@ class PlanBuilder:
     def _flatten(self, step: Step) -> PassResult:
         flatten = step.action
         assert isinstance(flatten, Flatten)
-        if self.deepest == 1 and flatten.depth != 1:
-            return self.start(1).with_skipped(step, self._why_one_level())
-        depth = flatten.levels(self.deepest, self.fabric)
+        depth = flatten.wanted(self.deepest_counted, self.fabric)
+        obstacle = ""
+        if depth > self.deepest_counted:
+            depth = min(depth, self.deepest)
+        while depth > self.deepest_counted and (obstacle := self._why_not_irregular(depth)):
+            depth -= 1
+        if depth == 1 and flatten.depth != 1:
+            return self.start(1).with_skipped(step, obstacle or self._why_one_level())
         return replace(self.start(depth), steps=(step.with_options(depth=depth),))
+
+    def _why_not_irregular(self, depth: int) -> str:
+        """Empty if the model can run the graph of so many levels."""
+        try:
+            ii = find_bounds(self.lowered(self.start(depth)), self.fabric).lower
+        except UnsupportedError as error:
+            return error.message
+        return f"the nest needs II {ii}" if ii > self.fabric.contexts else ""
 
     def _why_one_level(self) -> str:
         if self.plan.max_depth == 1:
             return "with more levels, a launch failed its checks"
         try:
-            self.source(depth=2)
+            is_irregular = self.source(depth=2).control is not None
         except UnsupportedError as error:
             return error.message
+        if is_irregular and not runs_irregular_nests(self.fabric):
+            return f"the nest is irregular, and model '{self.fabric.name}' runs only counted ones"
         return "no loop round this one is offloaded"

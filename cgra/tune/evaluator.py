@@ -11,6 +11,7 @@ from cgra.cost.stalls import least_stalls, predicted_stalls
 from cgra.cost.workload import Workload, assumed_workload, measured_workload
 from cgra.dfg.graph import Dfg
 from cgra.dfg.manifest import manifest_of
+from cgra.dfg.scalars import LiveIn
 from cgra.errors import UnsupportedError
 from cgra.mapper.answer import Bounds, MapAnswer, MapOptions
 from cgra.mapper.bounds.mii import find_bounds
@@ -37,8 +38,9 @@ class Tools:
     """What the search for one loop may use: the mapper, a profile by depth, and a budget.
 
     With no mapper, a bound counts as reached. With no profile, trip counts are assumed.
-    `nest_cycles` gives the CPU's cycles in the loop's nest at depth 1, 2 and so on. `short_work` is
-    what a short search may spend.
+    `nest_cycles` gives the CPU's cycles in the loop's nest at depth 1, 2 and so on.
+    `saved_beside` gives how many of those at a depth the nest's other loops save on their own.
+    `short_work` is what a short search may spend.
     """
 
     options: MapOptions
@@ -47,6 +49,7 @@ class Tools:
     mapper: MapFunction | None = None
     profile: Callable[[int], LoopProfile] | None = None
     nest_cycles: Callable[[], Sequence[int]] = tuple
+    saved_beside: Callable[[int], int] = lambda depth: 0
     progress: Callable[[str], None] = lambda text: None
     short_work: float = inf
 
@@ -88,8 +91,11 @@ class Candidate:
             return True
         if (self.cost, self.ops) >= (other.cost, other.ops):
             return False
-        # Only its exit ends a loop with no counts, so the change must pay however soon that comes.
-        return bool(self.dfg.counts) or self.one_trip_cost <= other.one_trip_cost
+        # With no data to say when a loop's exit comes, the change must pay however soon it does.
+        return (
+            bool(self.dfg.counts or self.workload.samples)
+            or self.one_trip_cost <= other.one_trip_cost
+        )
 
 
 class Evaluator:
@@ -156,6 +162,15 @@ class Evaluator:
         if plain is None:
             return 0
         return self.objective.bound(None, plain.workload, Pace(ii=0, length=1))
+
+    def saved_cycles(self, candidate: Candidate) -> int:
+        """What its mapping saves against the CPU alone, as so many cycles of the host's work."""
+        nest = self._tools.nest_cycles()[: self._levels]
+        if candidate.cost is None or not nest:
+            return 0
+        on_cpu = Workload(launches=0, iterations=0, switches=0, host_cycles=nest[-1])
+        alone = self.objective.bound(None, on_cpu, Pace(ii=0, length=0))
+        return round(nest[-1] * (1 - candidate.cost / alone)) if alone else 0
 
     def slack(self, candidate: Candidate) -> float:
         """The share of its cost that the shortest conceivable schedule would save."""
@@ -243,9 +258,12 @@ class Evaluator:
             profile = self._tools.profile(result.depth)
             if profile.samples:
                 return measured_workload(result.dfg, profile)
-        deepest = self.builder.deepest
-        outer_counts = self.builder.source(deepest).counts[: deepest - result.depth]
-        source_counts = self.builder.start(result.depth).dfg.counts
+        counted = self.builder.deepest_counted
+        # Nothing is known of the levels of an irregular nest.
+        unknown = (LiveIn("", "i64"),) * (max(self._levels, result.depth) - counted)
+        counts = (*unknown, *(self.builder.start(counted).dfg.counts or [LiveIn("", "i64")]))
+        outer_counts = counts[: -result.depth]
+        source_counts = counts[-result.depth :]
         return assumed_workload(result.dfg, outer_counts, source_counts, result.unroll)
 
     def _outer_cycles(self, depth: int) -> int:
@@ -253,7 +271,10 @@ class Evaluator:
         if depth >= self._levels:
             return 0
         nest = self._tools.nest_cycles()[: self._levels]
-        return max(nest[-1] - nest[depth - 1], 0) if len(nest) > depth else 0
+        if len(nest) <= depth:
+            return 0
+        saved = self._tools.saved_beside(self._levels) - self._tools.saved_beside(depth)
+        return max(nest[-1] - nest[depth - 1] - saved, 0)
 
     def _require_pinned_ops(self, dfg: Dfg) -> None:
         """Each depth of a nest numbers its ops anew, so a name alone may be another op's."""

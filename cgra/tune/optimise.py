@@ -24,6 +24,7 @@ class TunedLoop:
 
     `stages` lead from the source's graph at `depth` to `dfg`, through each step that changed it.
     One iteration of `dfg` does `unroll` of the source's. `steps` build `dfg` with no search.
+    A search over depths predicts the host's `saved_cycles`, which a deeper loop must beat.
     """
 
     depth: int
@@ -33,6 +34,7 @@ class TunedLoop:
     decisions: tuple[Decision, ...] = ()
     unroll: int = 1
     steps: Pipeline = ()
+    saved_cycles: int = 0
 
     @property
     def pipeline(self) -> str:
@@ -90,7 +92,8 @@ def _choose(builder: PlanBuilder, settings: PassSettings, tools: Tools) -> Tuned
         builder.lowered(builder.build(certain))
         raise UnsupportedError(f"{builder.source().name}: {search.obstacle}")
     decisions = (replace(each, unit=tools.objective.unit) for each in search.decisions())
-    return _tuned(best.result, best.dfg, best.answer, decisions)
+    tuned = _tuned(best.result, best.dfg, best.answer, decisions)
+    return replace(tuned, saved_cycles=evaluator.saved_cycles(best)) if settings.auto else tuned
 
 
 def _only_mapping(dfg: Dfg, tools: Tools) -> MapAnswer | None:

@@ -17,6 +17,7 @@ from cgra.errors import UnsupportedError
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.lower.lowering import lower
+from cgra.lower.waits import with_waits
 from cgra.mapper.bounds.mii import find_bounds
 from cgra.models.fabric import Fabric
 from cgra.runtime.memo import RunMemo
@@ -49,7 +50,7 @@ def standing_in(
     loops = [
         StandIn(
             r.loop.name,
-            emit_loop(r.graph, f"cgra.loop.{k}"),
+            emit_loop(r.graph, f"cgra.loop.{k}", counts_as=k),
             live_ins=len(r.graph.live_ins),
             manifest=manifest_of(r.graph) if fabric else None,
         )
@@ -166,9 +167,9 @@ class Profiler:
         replacements = []
         for name, depth in depths.items():
             loop, plan = self._loops[name], plans[name]
-            replacements.append(
-                Replacement(loop, depth, plan.shared, source_graph(loop, plan, depth))
-            )
+            # An irregular nest's idle iterations count too.
+            graph = with_waits(source_graph(loop, plan, depth), self._fabric)
+            replacements.append(Replacement(loop, depth, plan.shared, graph))
         profiles = profile(standing_in(self._request(), replacements, self._fabric), self._memo)
         return dict(zip(depths, profiles, strict=True))
 
@@ -176,6 +177,8 @@ class Profiler:
         if self._runnable is None:
             self._runnable = {}
             for name, loop in self._loops.items():
+                if plans[name].first_only:
+                    continue
                 with suppress(UnsupportedError):
                     graph = source_graph(loop, plans[name])
                     self._runnable[name] = lower(graph, self._fabric, plans[name].assume_fit)

@@ -1,18 +1,23 @@
 """The pipelines that a plan stands for: one, or with `auto` one per depth and unroll factor."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cgra.dfg.graph import Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.types import bits
 from cgra.errors import UnsupportedError
+from cgra.passes.lanes.unrollings import lane_unrollings
+from cgra.passes.loop.unroll import Unroll
 from cgra.passes.memory.widen_accesses import could_pair
 from cgra.passes.pipeline import PassSettings, steps_of
 from cgra.tune.builder import Pipeline, PlanBuilder
 
 # Above 8, neighbouring factors differ too little to be worth a build each.
 _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
+# Each copy of a loop with an exit has to know that none before it ended, so few copies pay.
+_FACTORS_WITH_EXIT = (2, 3, 4, 6, 8)
 # `unroll(paired=true)` needs an odd factor.
 _PAIRED_FACTORS = (3, 5, 7, 9, 11, 15)
 # Of an unrolled graph, before passes shrink it. The mapper needs most of a time limit for more.
@@ -32,6 +37,11 @@ _REUSE_FIRST = (
 _WIDEN_FIRST = (
     f"{_CLEAN},try({_BEFORE})",
     f"{_CLEAN},try(forward-stores,widen-accesses,reuse-loads,{_AFTER})",
+)
+# `pack` joins narrow accesses itself, and the passes that reuse loads would be in its way.
+_PACKING = (
+    f"{_CLEAN},try(reduce-strength,addresses,reload)",
+    f"{_CLEAN},pack,try(shorten-recurrences,fuse)",
 )
 
 
@@ -96,6 +106,8 @@ def _variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> It
             series = depth, dissolved, order
             per_access = per_word if order else 1
             yield Variant((*flatten, *steps), series, factor * ops, depth, factor, per_access)
+    if settings.auto:
+        yield from _packed_variants(dfg, depth, settings, builder)
     if settings.auto and settings.unroll == "auto" and could_pair(builder.passes.context(dfg)):
         for factor in _PAIRED_FACTORS:
             if factor * ops <= _MOST_OPS:
@@ -103,6 +115,22 @@ def _variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> It
                 yield Variant((*flatten, *steps), depth, factor * ops, depth, factor, 2)
 
 
+def _packed_variants(
+    dfg: Dfg, depth: int, settings: PassSettings, builder: PlanBuilder
+) -> Iterator[Variant]:
+    unrollings = lane_unrollings(dfg, builder.fabric)
+    if unrollings and settings.unroll != "auto":
+        unrollings = [Unroll(settings.unroll)]
+    for unroll in unrollings:
+        factor = unroll.factor
+        text = f"unroll(factor={factor},exact={unroll.exact})" if factor > 1 else "none"
+        steps = (*_flatten(depth), *_between(_PACKING, text))
+        lanes = builder.fabric.width // min(builder.fabric.lanes)
+        size = factor * len(dfg.nodes) // lanes
+        yield Variant(steps, (depth, "pack", unroll.exact), size, depth, factor, lanes, lanes)
+
+
+@cache
 def _flatten(depth: int) -> Pipeline:
     return steps_of(f"flatten(depth={depth})") if depth > 1 else ()
 
@@ -111,6 +139,7 @@ def _unroll(factor: int) -> str:
     return f"unroll(factor={factor})" if factor > 1 else "none"
 
 
+@cache
 def _between(passes: tuple[str, str], unroll: str) -> Pipeline:
     before, after = passes
     return steps_of(f"{before},{unroll},{after}")
@@ -136,9 +165,12 @@ def _factors(dfg: Dfg) -> Iterator[tuple[int, int]]:
     For counts of 40 and 3 these are (1, 1), (1, 2), (3, 1), (3, 2), (3, 3) and so on.
     """
     yield 1, 1
-    if dfg.exit is not None:
-        return
     largest = _MOST_OPS // max(len(dfg.nodes), 1)
+    if dfg.exit is not None:
+        # Tokens would pass through each copy of an irregular nest in turn, which gains nothing.
+        if dfg.results == dfg.live_outs:
+            yield from ((1, factor) for factor in _FACTORS_WITH_EXIT if factor <= largest)
+        return
     dissolved = 1
     for level, count in reversed(list(enumerate(dfg.counts))):
         trips = count.bits if isinstance(count, Const) else None

@@ -17,7 +17,7 @@ from cgra.tune.fill import most_ops, usable_slots
 from cgra.tune.search_space import Variant, searched_levels, searched_variants
 
 # Rules of thumb: so many variants are built, if they promise this share of the least cost so far.
-_MOST_VARIANTS = 3
+_MOST_VARIANTS = 4
 _PROMISING = 0.95
 # The share of the budget that building them may take.
 _SHARE_FOR_BUILDS = 0.6
@@ -35,6 +35,7 @@ def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Var
     least = inf
     for depth in range(1, searched_levels(settings, builder) + 1):
         at_depth = [each for each in variants if each.depth == depth]
+        at_depth.sort(key=lambda each: each.per_op > 1)
         if not at_depth or (chosen and not _has_launches_to_save(evaluator, chosen[-1], least)):
             break
         plain = at_depth[0]
@@ -80,13 +81,14 @@ def _guess(evaluator: Evaluator, plain: Candidate, variant: Variant = _AS_IT_IS)
     fabric = evaluator.builder.fabric
     bounds = plain.bounds
     accesses = sum(bool(node.arrays) for node in plain.dfg.nodes)
-    words = accesses * ceil(factor / variant.per_access)
-    ops = plain.ops * ceil(factor / variant.per_op)
+    # Packing also joins what the source has written out, so it may gain with no unrolling.
+    ops = plain.ops * factor / variant.per_op
+    words = accesses * factor / min(variant.per_access, max(factor, variant.per_op))
     ports = min(len(fabric.memory.ports), fabric.memory.banks or inf)
-    ii = ceil(max(ops / usable_slots(fabric), words / max(ports, 1), bounds.lower))
+    ii = ceil(max(ops / usable_slots(fabric), words / max(ports, 1), 1))
     if variant.per_access == 1:
         # The bound is rounded up, so only its whole part is certain to grow with the factor.
-        ii = max(ii, factor * (bounds.res_mii - 1) + 1)
+        ii = max(ii, factor * (bounds.res_mii - 1) + 1, bounds.lower)
     if _is_serial(plain):
         ii = max(ii, factor * bounds.rec_mii)
     workload = plain.workload

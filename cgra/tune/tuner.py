@@ -1,10 +1,12 @@
 """Builds loops by their plans. It is where the passes, the mapper and the runtime meet."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from cgra.cost.objective import Objective, TotalCycles
+from cgra.errors import UnsupportedError
 from cgra.mapper.answer import MapOptions
 from cgra.models.fabric import Fabric
 from cgra.models.hosts.load import bundled_host, default_host_name
@@ -12,8 +14,9 @@ from cgra.tune.budget import Budget
 from cgra.tune.builder import LoopSource, PlanBuilder
 from cgra.tune.evaluator import MapFunction, Tools
 from cgra.tune.optimise import TunedLoop, optimise
-from cgra.tune.plan import Plans
+from cgra.tune.plan import Plan, Plans
 from cgra.tune.profiler import Profiler
+from cgra.tune.search_space import searched_levels
 
 # The nominal seconds that the short searches of a kernel share, and the least that one can use.
 _SHORT_WORK = 3.0
@@ -50,13 +53,20 @@ class Tuner:
             fabric, bundled_host(default_host_name(fabric.width))
         )
         self._budgets = {name: Budget(options.time_limit) for name in loops}
+        self._built: dict[str, tuple[Plan, TunedLoop]] = {}
 
     def build(self, name: str, plans: Plans) -> TunedLoop:
         """Raises UnsupportedError if the model cannot run the loop.
 
         A profile runs the whole kernel, so it needs the other loops' plans too.
         """
+        if name not in self._built or self._built[name][0] != plans[name]:
+            self._built[name] = plans[name], self._build(name, plans)
+        return self._built[name][1]
+
+    def _build(self, name: str, plans: Plans) -> TunedLoop:
         plan = plans[name]
+        builder = PlanBuilder(self._loops[name], plan, self._fabric)
         tools = Tools(
             options=replace(self._options, pins=dict(plan.pins), first_only=plan.first_only),
             budget=self._budgets[name],
@@ -70,11 +80,12 @@ class Tuner:
                 tools,
                 profile=partial(profiler.profile, name, plans),
                 nest_cycles=lambda: profiler.nest_cycles(name),
+                saved_beside=self._savings_beside(builder, plans).__getitem__,
             )
         if plan.search == "short":
             tools = replace(tools, short_work=self._short_work(name, plans))
         with tools.budget.running():
-            tuned = optimise(PlanBuilder(self._loops[name], plan, self._fabric), tools)
+            tuned = optimise(builder, tools)
         if profiler and (answer := tuned.answer):
             profiler.note_ii(name, answer.mapping.ii if answer.mapping else 0)
         return tuned
@@ -94,3 +105,18 @@ class Tuner:
         if share < min(_NEGLIGIBLE_SHARE, _NEGLIGIBLE_OF_MEAN / busy):
             return 0.0
         return max(share * _SHORT_WORK, _LEAST_SHORT_WORK)
+
+    def _savings_beside(self, builder: PlanBuilder, plans: Plans) -> dict[int, int]:
+        """By depth, what the loops that it would absorb save alone. So those are built first."""
+        savings = {}
+        for depth in range(1, searched_levels(builder.plan.passes, builder) + 1):
+            saved: dict[str, int] = {}
+            inner: set[str] = set()
+            for other in builder.loop.absorbed(depth):
+                with suppress(UnsupportedError):
+                    saved[other] = self.build(other, plans).saved_cycles
+                    # Its figure covers all the levels that it could have taken.
+                    own = PlanBuilder(self._loops[other], plans[other], self._fabric)
+                    inner.update(own.loop.absorbed(own.deepest))
+            savings[depth] = sum(cycles for other, cycles in saved.items() if other not in inner)
+        return savings

@@ -169,10 +169,12 @@ class NestEstimator:
         return Estimate(alone.cycles * extra + (factor - 1) * inner.starts * launching)
 
     def _innermost(self, level: Level, jams: Jams) -> Estimate:
-        counts = self._work.in_each_iteration(level.loop, jams)
-        launching = level.starts * self._launch(level, jams)
-        running = self._running(level, counts, level.mean_trips, level.starts)
-        return Estimate(launching + running, self.capacity.ops(counts))
+        if (level, jams) not in self._bodies:
+            counts = self._work.in_each_iteration(level.loop, jams)
+            launching = level.starts * self._launch(level, jams)
+            running = self._running(level, counts, level.mean_trips, level.starts)
+            self._bodies[level, jams] = Estimate(launching + running, self.capacity.ops(counts))
+        return self._bodies[level, jams]
 
     def _flattened(self, level: Level, jams: Jams) -> Estimate:
         """With both levels in one graph, the code between the loops takes slots in every turn."""

@@ -18,11 +18,11 @@ from cgra.tune.nests.levels import Level, LoopAddress, Values, chains
 from cgra.tune.nests.moves import MOVES
 
 _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
-# Rules of thumb for the beam: the moves in a row, the shapes that are taken further, and how much
-# worse than the best they may be.
+# Rules of thumb for the beam: the moves in a row, and the shapes that are taken further.
 _MOST_MOVES = 3
-_BEAM_WIDTH = 2
-_BEAM_SLACK = 1.3
+_BEAM_WIDTH = 1
+# So many shapes are proposed, each with its best factors.
+_MOST_PROPOSALS = 2
 # So many of the loops round an innermost one may be jammed, two at a time.
 _JAMMED_LEVELS = 3
 # The estimate is not finer than this, so a step must gain as much to be worth its code.
@@ -44,20 +44,19 @@ def proposals(nest: LoopNest, values: Values, capacity: Capacity) -> list[Propos
     whole = written.estimator.estimate({}).cycles
     if not whole or any(chain[-1].address is None for chain in chains(written.estimator.levels)):
         return [Proposal((), whole)]
-    found = {(): whole}
     shapes = _shapes(written)
-    for shape in shapes:
-        found[shape.steps + shape.jam_steps(shape.factors)] = shape.cycles
+    best = _best_legal(shapes, _MOST_PROPOSALS)
+    found = {(): whole} | {shape.schedule(shape.factors): shape.cycles for shape in best}
     # In case the largest graph is more than the mapper can do well.
-    best = min(shapes, key=lambda shape: shape.rank)
-    smaller = best.best_factors(best.estimator.estimate(best.factors).ops // 2)
-    found[best.steps + best.jam_steps(smaller)] = best.estimator.estimate(smaller).cycles
+    first = best[0]
+    smaller = first.legal_factors(first.estimator.estimate(first.factors).ops // 2)
+    found[first.schedule(smaller)] = first.estimator.estimate(smaller).cycles
     ranked = sorted(found, key=lambda steps: found[steps] * (1 + _LEAST_GAIN) ** len(steps))
     return [Proposal(steps, found[steps]) for steps in ranked[: ranked.index(()) + 1]]
 
 
 class _Shape:
-    """A nest after the `steps`, and the best legal `factors` of unroll-and-jam for it."""
+    """A nest after the `steps`, and the best `factors` of unroll-and-jam for it."""
 
     def __init__(
         self, nest: LoopNest, steps: tuple[str, ...], values: Values, capacity: Capacity
@@ -70,9 +69,22 @@ class _Shape:
         self._tested: set[tuple[LoopAddress | None, int]] = set()
         # The least factor at which each loop is known to be refused.
         self._refused: dict[Level, int] = {}
-        self.factors = self.best_factors(capacity.most_ops)
-        self.cycles = self.estimator.estimate(self.factors).cycles
-        self.rank = self.cycles * (1 + _LEAST_GAIN) ** len(steps)
+        self.factors = self._estimated_best(capacity.most_ops)
+        self.is_tested = False
+
+    @property
+    def cycles(self) -> float:
+        return self.estimator.estimate(self.factors).cycles
+
+    @property
+    def rank(self) -> float:
+        return self.cycles * (1 + _LEAST_GAIN) ** len(self.steps)
+
+    def test(self) -> None:
+        """Until then, its factors may be illegal and its rank too good."""
+        if not self._are_legal(self.factors):
+            self.factors = self.legal_factors(self.estimator.capacity.most_ops)
+        self.is_tested = True
 
     def moves(self) -> Iterator[str]:
         levels = (chain[-1] for chain in self._chains if chain[-1].iterations)
@@ -94,16 +106,18 @@ class _Shape:
         calls = (*self.steps, *(step.call for step in steps))
         return _Shape(nest, calls, self._values, self.estimator.capacity)
 
-    def best_factors(self, most_ops: int) -> Factors:
-        while True:
-            factors = self._estimated_best(most_ops)
-            if all(self._is_legal(level, factor) for level, factor in factors.items()):
-                return factors
+    def legal_factors(self, most_ops: int) -> Factors:
+        while not self._are_legal(factors := self._estimated_best(most_ops)):
+            pass
+        return factors
 
-    def jam_steps(self, factors: Factors) -> tuple[str, ...]:
-        """Outer loops go first, so that an inner step also reaches their remainders."""
+    def schedule(self, factors: Factors) -> tuple[str, ...]:
+        """Outer loops are jammed first, so that an inner step also reaches their remainders."""
         levels = sorted(factors, key=lambda level: -level.loop.level)
-        return tuple(dict.fromkeys(_jam(level, factors[level]) for level in levels))
+        return *self.steps, *dict.fromkeys(_jam(level, factors[level]) for level in levels)
+
+    def _are_legal(self, factors: Factors) -> bool:
+        return all(self._is_legal(level, factor) for level, factor in factors.items())
 
     def _estimated_best(self, most_ops: int) -> Factors:
         """One innermost loop after the other chooses the factors round it, the busiest first."""
@@ -173,11 +187,22 @@ def _shapes(written: _Shape) -> list[_Shape]:
     seen = {written.nest.body}
     for _ in range(_MOST_MOVES):
         tried = (shape.after(move, seen) for shape in beam for move in shape.moves())
-        found = sorted(filter(None, tried), key=lambda shape: shape.rank)
+        found = list(filter(None, tried))
+        [best] = _best_legal(shapes, 1)
+        gaining = [shape for shape in found if shape.rank < best.rank]
+        beam = [shape for shape in _best_legal(gaining, _BEAM_WIDTH) if shape.rank < best.rank]
         shapes += found
-        best = min(shape.rank for shape in shapes)
-        beam = [shape for shape in found[:_BEAM_WIDTH] if shape.rank <= best * _BEAM_SLACK]
     return shapes
+
+
+def _best_legal(shapes: Sequence[_Shape], count: int) -> list[_Shape]:
+    """Testing dependences is slow and can only make a shape worse, so it is for those in front."""
+    while True:
+        best = sorted(shapes, key=lambda shape: shape.rank)[:count]
+        untested = [shape for shape in best if not shape.is_tested]
+        if not untested:
+            return best
+        untested[0].test()
 
 
 def _jam(level: Level, factor: int) -> str:

@@ -61,7 +61,11 @@ class Stream(NamedTuple):
         moves = (
             {copy * jam.step * self.slope(jam.index) for copy in range(jam.factor)} for jam in jams
         )
-        return (self._replace(offset=self.offset + sum(each)) for each in product(*moves))
+        return (Stream(self.array, self.slopes, self.offset + sum(by)) for by in product(*moves))
+
+
+# A load or store, by that name and by its stream if it has one.
+_Access = tuple[str, Stream | None]
 
 
 class Operation(NamedTuple):
@@ -72,10 +76,6 @@ class Operation(NamedTuple):
     inputs: tuple[str, ...]
     array: str | None = None
     stream: Stream | None = None
-
-    @property
-    def is_access(self) -> bool:
-        return self.name in ("load", "store")
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,8 @@ class NestWork:
         self._own = {id(loop): list(self._operations(loop.body)) for loop in self._loops}
         self._drop_addressing()
         self._varies = self._variation(nest)
+        self._split = {id(loop): self._inside_and_hoisted(loop) for loop in self._loops}
+        self._counts: dict[tuple[int, Jams], OpCounts] = {}
 
     def operations(self, loop: CountedLoop) -> list[Operation]:
         """Those of its body that are in no loop within it."""
@@ -110,13 +112,11 @@ class NestWork:
         return self._counted(loop, self.operations(loop), jams)
 
     def in_each_iteration(self, loop: CountedLoop, jams: Jams) -> OpCounts:
-        inside = [each for each in self.operations(loop) if self._stays_in(loop, each)]
-        return self._counted(loop, inside, jams)
+        return self._counted(loop, self._split[id(loop)][0], jams)
 
     def hoisted(self, loop: CountedLoop, jams: Jams) -> OpCounts:
         """What the compiler moves out of an innermost loop, so that the host does it."""
-        outside = [each for each in self.operations(loop) if not self._stays_in(loop, each)]
-        return self._counted(loop, outside, jams)
+        return self._counted(loop, self._split[id(loop)][1], jams)
 
     def copies_of(self, name: str, jams: Jams) -> int:
         return prod(jam.factor for jam in jams if jam.index in self._varies[name])
@@ -199,22 +199,26 @@ class NestWork:
                     pending.append(reader)
         return varies
 
-    def _stays_in(self, loop: CountedLoop, operation: Operation) -> bool:
-        """An element that no other access of the loop can meet lives in a register."""
-        stream = operation.stream
-        if stream is None:
-            return not operation.result or loop.index in self._varies[operation.result]
-        others = (each for each in self.operations(loop) if each.array == stream.array)
-        kinds = {(each.stream, each.name) for each in others}
-        is_written = any(name == "store" for _, name in kinds)
-        is_alone = all(other == stream for other, _ in kinds)
-        if stream.slope(loop.index):
-            return True
-        if operation.name == "load" and (stream, "store") in kinds:
-            return False
-        return is_written and not is_alone
+    def _inside_and_hoisted(self, loop: CountedLoop) -> tuple[list[Operation], list[Operation]]:
+        accesses = defaultdict[str | None, set[_Access]](set)
+        for each in self.operations(loop):
+            accesses[each.array].add((each.name, each.stream))
+        inside: list[Operation] = []
+        hoisted: list[Operation] = []
+        for each in self.operations(loop):
+            stays = not each.result or loop.index in self._varies[each.result]
+            if each.stream:
+                stays = not _lives_in_register(each.stream, loop, accesses[each.array])
+            (inside if stays else hoisted).append(each)
+        return inside, hoisted
 
     def _counted(self, loop: CountedLoop, operations: list[Operation], jams: Jams) -> OpCounts:
+        key = id(operations), jams
+        if key not in self._counts:
+            self._counts[key] = self._count(loop, operations, jams)
+        return self._counts[key]
+
+    def _count(self, loop: CountedLoop, operations: list[Operation], jams: Jams) -> OpCounts:
         counts = Counter[str]()
         streams = {"load": set[Stream](), "store": set[Stream]()}
         for each in operations:
@@ -227,16 +231,25 @@ class NestWork:
                 counts[each.name] += max((self.copies_of(name, jams) for name in names), default=1)
         loads = streams["load"]
         if loop.level == 1:
-            loads = {each for each in loads if not _is_reused(each, loop, loads | streams["store"])}
+            touched = loads | streams["store"]
+            loads = {each for each in loads if not _is_reused(each, loop, touched)}
         counts.update(load=len(loads), store=len(streams["store"]))
         return OpCounts(+counts, len(loads | streams["store"]))
+
+
+def _lives_in_register(stream: Stream, loop: CountedLoop, of_array: set[_Access]) -> bool:
+    """Whether it is one element throughout the loop, which no other access can meet."""
+    is_written = any(name == "store" for name, _ in of_array)
+    is_alone = all(other == stream for _, other in of_array)
+    return not stream.slope(loop.index) and (is_alone or not is_written)
 
 
 def _is_reused(load: Stream, loop: CountedLoop, others: set[Stream]) -> bool:
     """Whether an iteration shortly before had the same element."""
     stride = load.slope(loop.index) * loop.step
     distances = range(1, _REUSE_DISTANCE + 1) if stride else ()
-    return any(load._replace(offset=load.offset + each * stride) in others for each in distances)
+    array, slopes, offset = load
+    return any((array, slopes, offset + each * stride) in others for each in distances)
 
 
 class Delays(NamedTuple):
