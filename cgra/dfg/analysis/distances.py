@@ -80,7 +80,7 @@ class AccessPair:
         )
 
     def stay_apart(self) -> Scalar:
-        """A test at launch, after which they can only meet within one iteration."""
+        """A test at launch, after which the second follows the first only within an iteration."""
         a, b = (self._space.span(access.address) for access in (self._first, self._second))
         if a is None or b is None:
             return FALSE
@@ -90,9 +90,22 @@ class AccessPair:
         elif self._gap.constant is None and not self._is_part_of_step():
             ways.append(compare("sge", apply("sub", b.least, a.most), self._first.size))
             ways.append(compare("sge", apply("sub", a.least, b.most), self._second.size))
+            ways.append(self._runs_ahead())
             if self._gap.is_invariant:
                 ways.append(all_of([compare("eq", self._gap.scalar(), 0), self._is_one_to_one()]))
         return all_of([a.is_exact, b.is_exact, any_of(ways)])
+
+    def _runs_ahead(self) -> Scalar:
+        """The test that, an iteration later, the second is past the first and moves away from it.
+
+        So it is with the load of a copy within one array, as `memmove` would order it.
+        """
+        step = self._space.flat_step(self._second.address) if self._space.levels == 1 else None
+        if step is None or not step.constant or not (span := self._space.span(self._gap + step)):
+            return FALSE
+        if step.constant > 0:
+            return all_of([span.is_exact, compare("sge", span.least, self._first.size)])
+        return all_of([span.is_exact, compare("sle", span.most, -self._second.size)])
 
     def _is_part_of_step(self) -> bool:
         """Whether a single loop steps over the gap several times, so only interleaving can hold."""
