@@ -15,7 +15,6 @@ from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import bits
 from cgra.lower.copies import restore_casts
-from cgra.lower.narrow.stores import split_wide_stores
 from cgra.lower.waits import with_waits
 from cgra.models.fabric import Fabric
 
@@ -26,8 +25,6 @@ def prepare(dfg: Dfg, fabric: Fabric) -> Dfg:
         return dfg
     dfg = with_waits(dfg, fabric)
     dfg = _with_counters(_counted(_with_bodies_inlined(restore_casts(dfg), fabric)))
-    if (split := split_wide_stores(dfg, fabric.width)) != dfg:
-        dfg = _with_counters(split)
     return _with_speculated_addresses(dfg, fabric)
 
 
