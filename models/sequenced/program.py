@@ -5,8 +5,10 @@ column's two streams into that block or at an array. The block has the inputs, t
 live-out, and last a *spare word*, at which an access goes when its predicate is false.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from cgra.dfg.scalars import Scalar
 from cgra.models.sequenced.instructions import PeInstruction, decode
@@ -58,3 +60,26 @@ class SequencedProgram:
     @property
     def instructions(self) -> list[list[PeInstruction]]:
         return [[decode(word) for word in row] for row in self.words]
+
+    @property
+    def kernel_use(self) -> float:
+        """The share of the kernel's words that are no NOP."""
+        rows = [row for row, part in zip(self.words, self.parts, strict=True) if part == "kernel"]
+        return fmean(word != 0 for row in rows for word in row)
+
+    @property
+    def outline(self) -> str:
+        """As in `9 instructions: 4 set-up, 2 kernel, 3 epilogue`."""
+        parts = ", ".join(f"{count} {part}" for part, count in Counter(self.parts).items())
+        return f"{self.length} instructions: {parts}"
+
+    def listing(self) -> list[str]:
+        """A line for each instruction, with each busy PE's row, column and op."""
+        lines = []
+        for number, (row, part) in enumerate(zip(self.words, self.parts, strict=True)):
+            places = (divmod(pe, len(self.read_pointers)) for pe in range(len(row)))
+            ops = [
+                f"{r},{c}: {decode(word)}" for (r, c), word in zip(places, row, strict=True) if word
+            ]
+            lines.append(f"{number:2} {part:10} {' | '.join(ops)}".rstrip())
+        return lines

@@ -1,0 +1,1 @@
+"""Whole programs for sequenced arrays: set-up, prologue, kernel, epilogue and exit."""

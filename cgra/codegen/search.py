@@ -1,0 +1,234 @@
+"""Finds the program with the fewest real cycles, among several graphs of one loop.
+
+A candidate is a graph, with or without jammed outer loops. Each has a lower bound on its cycles at
+every II, from its instructions, its accesses, its stalls and its launches. They are tried from the
+lowest bound up, each from its least II, until no bound is below the best program or the work is
+spent.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import inf, prod
+
+from cgra.codegen.linking import link
+from cgra.codegen.place.code import CodeLine
+from cgra.codegen.place.level import LevelTasks
+from cgra.codegen.place.placer import stall_cycles
+from cgra.codegen.scheduling import DISPATCH_LINES, PlacedNest, Scheduler
+from cgra.codegen.words.fitting import fit
+from cgra.codegen.words.nesting import jammed_nests, word_nest
+from cgra.codegen.words.word import WordNest
+from cgra.dfg.formulas import apply
+from cgra.dfg.graph import Dfg
+from cgra.dfg.ops.opcode import Const
+from cgra.dfg.scalars import Scalar
+from cgra.errors import UnsupportedError
+from cgra.models.fabric import Fabric
+from cgra.models.sequenced.instructions import ACCESSES
+from cgra.models.sequenced.program import SequencedProgram
+
+# Stands for a trip count that the source does not give. A program thus suits any data.
+_ASSUMED_TRIPS = 64
+# The host's cycles to check a launch and to write its words. A guess, which only ranks programs.
+_HOST_LAUNCH_CYCLES = 40
+# The work after which the best program so far is taken: about two seconds.
+WORK = 40_000_000
+# A candidate has to promise this share of the best program's cycles, or fewer.
+_WORTH_TRYING = 0.97
+# Of an outer level: an instruction before its loop and two after, as few programs have less.
+_OUTER_CYCLES = 3
+
+
+@dataclass(frozen=True)
+class GraphOffer:
+    """A graph of a loop before lowering, and how often it is taken to be launched.
+
+    Each launch has so many `trips` if the graph has no counts.
+    """
+
+    dfg: Dfg
+    launches: int = 1
+    trips: int = _ASSUMED_TRIPS
+
+
+@dataclass(frozen=True)
+class GeneratedLoop:
+    """The program for one of the offers, and the lowered graph whose manifest launches it.
+
+    `jam` has the factor of each level. `decisions` say what else was tried.
+    """
+
+    offer: int
+    dfg: Dfg
+    program: SequencedProgram
+    jam: tuple[int, ...]
+    decisions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    offer: int
+    dfg: Dfg
+    jam: tuple[int, ...]
+    kernel: LevelTasks
+    launches: int
+    trips: int
+    least_ii: int
+
+    @property
+    def nest(self) -> WordNest:
+        return self.kernel.nest
+
+    def runs(self, level: int) -> int:
+        """The iterations of the loop at this level in all launches."""
+        if level == self.nest.depth and not self.nest.counts:
+            return self.launches * self.trips
+        return self.launches * assumed_trips(self.nest.counts[:level])
+
+    def __str__(self) -> str:
+        levels = "1 level" if self.nest.depth == 1 else f"{self.nest.depth} levels"
+        factors = " × ".join(map(str, self.jam[:-1]))
+        return f"{levels} on the array" + (f", jammed {factors}" if prod(self.jam) > 1 else "")
+
+
+def generate(
+    offers: Sequence[GraphOffer], fabric: Fabric, seed: int = 0, jams: bool = True, work: int = WORK
+) -> GeneratedLoop:
+    """Raises UnsupportedError, for the first offer, if none gives a program."""
+    return _Search(fabric, seed, work).best(offers, jams)
+
+
+class _Search:
+    def __init__(self, fabric: Fabric, seed: int, work: int) -> None:
+        self._fabric = fabric
+        self._scheduler = Scheduler(fabric, seed)
+        self._work = work
+        self._best: tuple[_Candidate, PlacedNest] | None = None
+        self._cycles = inf
+        self._found: dict[str, int] = {}
+
+    def best(self, offers: Sequence[GraphOffer], jams: bool) -> GeneratedLoop:
+        candidates: list[_Candidate] = []
+        refusal = None
+        for number, offer in enumerate(offers):
+            try:
+                candidates += self._candidates(number, offer, jams)
+            except UnsupportedError as error:
+                refusal = refusal or error
+        if not candidates:
+            assert refusal is not None
+            raise refusal
+        # Jammed nests are hard to place, so a plain one makes sure of a program first.
+        plain = [each for each in candidates if prod(each.jam) == 1]
+        for candidate in sorted(plain, key=self._least_cycles):
+            if self._best is None or self._scheduler.work < self._work:
+                self._climb(candidate)
+        for candidate in sorted(candidates, key=lambda each: prod(each.jam)):
+            if candidate not in plain and self._scheduler.work < self._work:
+                self._climb(candidate)
+        if self._best is None:
+            raise self._too_long(plain[0])
+        self._descend()
+        return self._generated(*self._best)
+
+    def _candidates(self, number: int, offer: GraphOffer, jams: bool) -> Iterator[_Candidate]:
+        fabric = self._fabric
+        graph = fit(offer.dfg, fabric)
+        plain = word_nest(graph, fabric)
+        nests = [((1,) * plain.depth, plain), *(jammed_nests(graph, fabric) if jams else ())]
+        for jam, nest in nests:
+            kernel = LevelTasks(nest, nest.depth, fabric)
+            least_ii = self._scheduler.least_ii(kernel)
+            yield _Candidate(number, graph.dfg, jam, kernel, offer.launches, offer.trips, least_ii)
+
+    def _least_cycles(self, candidate: _Candidate, ii: int = 0) -> int:
+        nest = candidate.nest
+        kernel = self._scheduler.least_cycles(candidate.kernel, ii or candidate.least_ii)
+        outer = sum(
+            candidate.runs(level) * (_OUTER_CYCLES + len(loop.effects))
+            for level, loop in enumerate(nest.loops[:-1])
+        )
+        return kernel * candidate.runs(nest.depth) + outer + self._launch_cycles(candidate)
+
+    def _launch_cycles(self, candidate: _Candidate) -> int:
+        return candidate.launches * (self._fabric.costs.launch + _HOST_LAUNCH_CYCLES)
+
+    def _is_promising(self, candidate: _Candidate, ii: int) -> bool:
+        fits = candidate.least_ii <= ii <= self._fabric.contexts - 2 * candidate.nest.depth
+        return fits and self._least_cycles(candidate, ii) < _WORTH_TRYING * self._cycles
+
+    def _climb(self, candidate: _Candidate) -> None:
+        """Raises the II, by more after each few failures, until there is a program."""
+        ii = candidate.least_ii
+        longest = self._fabric.contexts - 2 * candidate.nest.depth
+        while self._is_promising(candidate, ii) and not self._attempt(candidate, ii):
+            if ii == longest or (self._best and self._scheduler.work > self._work):
+                return
+            ii = min(ii + 1 + (ii - candidate.least_ii) // 3, longest)
+
+    def _descend(self) -> None:
+        """Spends what work is left on lower IIs for the best candidate, with more effort each."""
+        assert self._best is not None
+        candidate, placed = self._best
+        ii = sum(line.part == "kernel" for line in placed.lines)
+        for effort in (2, 4):
+            while self._scheduler.work < self._work and self._is_promising(candidate, ii - 1):
+                if not self._attempt(candidate, ii - 1, effort):
+                    break
+                ii -= 1
+
+    def _attempt(self, candidate: _Candidate, ii: int, effort: int = 1) -> bool:
+        placed = self._scheduler.program(candidate.kernel, ii, effort)
+        if placed is None:
+            return False
+        cycles = self._predicted(candidate, placed)
+        self._found[str(candidate)] = min(cycles, self._found.get(str(candidate), cycles))
+        if cycles < self._cycles:
+            self._best = candidate, placed
+            self._cycles = cycles
+        return True
+
+    def _predicted(self, candidate: _Candidate, placed: PlacedNest) -> int:
+        """With one load of the program into the PEs."""
+        depth = candidate.nest.depth
+        runs = [candidate.runs(level) for level in range(depth + 1)]
+        runs[depth] -= runs[depth - 1] * placed.peeled
+        running = sum(runs[line.level] * self._line_cycles(line) for line in placed.lines)
+        choosing = runs[0] * (DISPATCH_LINES + 1) if placed.short else 0
+        loading = placed.length * self._fabric.costs.configure_per_context
+        return running + choosing + loading + self._launch_cycles(candidate)
+
+    def _line_cycles(self, line: CodeLine) -> int:
+        fabric = self._fabric
+        assert fabric.sequencer is not None
+        ops = line.instructions
+        ports = 1 if fabric.sequencer.shared_bus else fabric.cols
+        used = [pe % ports for pe, each in ops.items() if each.op in ACCESSES]
+        waits = max(map(used.count, used), default=0)
+        return max(1 + waits, *(stall_cycles(each.op, fabric) for each in ops.values()))
+
+    def _generated(self, candidate: _Candidate, placed: PlacedNest) -> GeneratedLoop:
+        dfg = candidate.dfg
+        if prod(candidate.jam) > 1 and dfg.source_trips is None:
+            dfg = replace(dfg, source_trips=reduce(lambda a, b: apply("mul", a, b), dfg.counts))
+        decisions = tuple(
+            f"{'kept' if name == str(candidate) else 'tried'} {name}: {cycles:,} cycles predicted"
+            for name, cycles in self._found.items()
+        )
+        program = link(placed, self._fabric)
+        return GeneratedLoop(candidate.offer, dfg, program, candidate.jam, decisions)
+
+    def _too_long(self, candidate: _Candidate) -> UnsupportedError:
+        fabric = self._fabric
+        least = candidate.least_ii + 2 * candidate.nest.depth
+        what = "cannot fit" if least > fabric.contexts else "was not found to fit"
+        return UnsupportedError(
+            f"{candidate.dfg.name}: this loop of {len(candidate.kernel.tasks)} ops {what}, with "
+            f"its set-up and exit, in the {fabric.contexts} instructions of model '{fabric.name}'",
+            "split the loop into shorter ones",
+        )
+
+
+def assumed_trips(counts: Iterable[Scalar | None]) -> int:
+    return prod(count.bits if isinstance(count, Const) else _ASSUMED_TRIPS for count in counts)

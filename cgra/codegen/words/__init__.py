@@ -1,0 +1,1 @@
+"""From a graph to nested loops of the ops that a sequenced array has, on whole words."""
