@@ -9,9 +9,11 @@ The aim is the II that the graph would have with the longest waits. Each jump in
 frequent first, gets the shortest wait that keeps that II. So time is spent where it is rarest.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, permutations
 from math import ceil
 
@@ -30,8 +32,8 @@ from cgra.models.fabric import Fabric
 _MAX_WAIT = 8
 # The share of the slots that a graph with this many routes can expect to fill.
 _OCCUPANCY = 0.9
-# A recurrence through a jump crosses much of the array, so its route needs a few cycles too.
-_ROUTE_CYCLES = 2
+# The iterations of a row for which one launch is worth most.
+_SHORT_ROW = 4
 
 
 def with_waits(dfg: Dfg, fabric: Fabric) -> Dfg:
@@ -70,13 +72,22 @@ class _Recurrences:
         self._meetings = list(self._find_meetings())
 
     def with_shortest_waits(self) -> Control:
-        waits = [_MAX_WAIT if jump.carriers else 0 for jump in self._control.jumps]
-        ii = next(ii for ii in count(self._resource_bound()) if self._fits(ii, waits))
-        for at, longest in enumerate(waits):
-            for waits[at] in range(longest + 1):
-                if waits[at] == longest or self._fits(ii, waits):
-                    break
-        return self._with(waits)
+        longest = [_MAX_WAIT if jump.carriers else 0 for jump in self._control.jumps]
+        lowest = next(ii for ii in count(self._resource_bound()) if self._fits(ii, longest))
+        choices = {ii: self._shortest_waits(ii, longest) for ii in (lowest, lowest + 1)}
+        # One more cycle in each iteration may save a whole idle iteration in each short row.
+        first = next(at for at, wait in enumerate(longest) if wait)
+        ii = min(choices, key=lambda ii: ii * (_SHORT_ROW + choices[ii][first]))
+        return self._with(choices[ii])
+
+    def _shortest_waits(self, ii: int, longest: list[int]) -> list[int]:
+        waits = longest.copy()
+        for at, most in enumerate(longest):
+            waits[at] = bisect_left(range(most), True, key=partial(self._fits_with, ii, waits, at))
+        return waits
+
+    def _fits_with(self, ii: int, waits: list[int], at: int, wait: int) -> bool:
+        return self._fits(ii, [*waits[:at], wait, *waits[at + 1 :]])
 
     def _with(self, waits: Sequence[int]) -> Control:
         pairs = zip(self._control.jumps, waits, strict=True)
@@ -102,13 +113,7 @@ class _Recurrences:
         control = self._with(waits)
         waiting = {name: jump.wait for jump in control.jumps for name in jump.carriers}
         for source, target, _, distance in dfg.edges():
-            wait = waiting.get(target, 0)
-            yield (
-                source,
-                target,
-                self._latency[source] + _ROUTE_CYCLES * bool(wait),
-                distance + wait,
-            )
+            yield source, target, self._latency[source], distance + waiting.get(target, 0)
         for before, after, by_address in self._meetings:
             found = control.distance(before.name, after.name, least=min(by_address, 1))
             if found is not None:

@@ -31,14 +31,12 @@ class HiddenLoop(NamedTuple):
 
     `loop` has no blocks unless it is one of the kernel's. Its parent is the loop round it.
     `has_work` is false if it leaves the host nothing to do but launch other loops.
-    `may_flatten` lets the loop within it take it along to the array.
     """
 
     loop: Loop
     frames: list[Place]
     refusal: NotLiftableError
     has_work: bool = True
-    may_flatten: bool = False
 
 
 def hidden_loops(cfg: Cfg) -> list[HiddenLoop]:
@@ -79,7 +77,7 @@ def _callers(cfg: Cfg, instances: Instances, listed: list[Loop]) -> Iterator[Hid
     for loop in cfg.loops:
         if loop not in listed and (origins := _origins(cfg, instances, loop)):
             has_work = _does_more_than_call(cfg, instances, loop, origins)
-            yield HiddenLoop(loop, cfg.frames(loop), refusal, has_work, may_flatten=True)
+            yield HiddenLoop(loop, cfg.frames(loop), refusal, has_work)
 
 
 def _does_more_than_call(cfg: Cfg, instances: Instances, loop: Loop, own: set[Instance]) -> bool:

@@ -1,6 +1,6 @@
 """The shape of a nest whose levels cannot be counted before it starts, cut into stretches."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from cgra.frontend.cfg import Cfg, Loop
 from cgra.frontend.extract.nest import Nest
@@ -17,12 +17,16 @@ class IrregularNest(Nest):
 
     `levels` lead to the one innermost loop after which the nest is named, and `loops` are all.
 
-    Control may resume in a new iteration of the graph at a loop's header, and where a loop has
-    been left. A stretch starts at each such block, and where the ways from two stretches meet.
+    Control may resume in a new iteration of the graph at a loop's header, and after an edge on
+    which it may wait. A stretch starts at each such block, and where two stretches' ways meet.
     `stretches` has the region of each, and `stretch_of` the number of each block's.
+
+    A detour is the arm of a branch that both loads and stores, and so is slow. It is a stretch of
+    its own, so that only the iterations which take it need wait for it. `detours` has the first
+    block of each by its last edge. The loops that stay `whole` have none.
     """
 
-    def __init__(self, cfg: Cfg, innermost: Loop, depth: int) -> None:
+    def __init__(self, cfg: Cfg, innermost: Loop, depth: int, whole: Container[Loop] = ()) -> None:
         self.cfg = cfg
         self.levels = _levels(innermost, depth)
         self.blocks = self.levels[0].blocks
@@ -36,23 +40,43 @@ class IrregularNest(Nest):
             raise NotLiftableError("never ends")
         if innermost.header not in self.region.graph:
             raise NotLiftableError("never reaches its inner loop")
+        self.detours = dict(self._detours(whole))
         self.stretch_of: dict[str, int] = {}
         self.stretches = self._cut(back)
 
     def loops_round(self, label: str) -> int:
         return sum(label in loop.blocks for loop in self.loops)
 
-    def leaves_a_loop(self, edge: Edge) -> bool:
+    def may_wait(self, edge: Edge) -> bool:
+        """Whether it leaves a loop or ends a detour."""
         inside, outside = edge
-        return any(inside in loop.blocks and outside not in loop.blocks for loop in self.loops)
+        leaves = (inside in loop.blocks and outside not in loop.blocks for loop in self.loops)
+        return edge in self.detours or any(leaves)
+
+    def _detours(self, whole: Container[Loop]) -> Iterator[tuple[Edge, str]]:
+        region = self.region
+        for loop in self.loops:
+            own = (
+                {block.label for block in self.cfg.own_blocks(loop)} if loop not in whole else set()
+            )
+            for last, join in region.graph.edges():
+                arm = [last]
+                while arm[-1] in own and arm[-1] != region.dominators[join]:
+                    arm.append(region.dominators[arm[-1]])
+                if join in own and arm.pop() in own and self._loads_and_stores(arm):
+                    yield (last, join), arm[-1]
+
+    def _loads_and_stores(self, labels: list[str]) -> bool:
+        blocks = self.cfg.in_order(labels)
+        return {"load", "store"} <= {each.opcode for block in blocks for each in block.instructions}
 
     def _cut(self, back: list[Edge]) -> list[Region]:
-        headers = {loop.header for loop in self.loops}
+        starts = {*(loop.header for loop in self.loops), *self.detours.values()}
         members: list[list[str]] = []
         for label in self.region.order:
             arrivals = [(before, label) for before in self.region.graph.pred[label]]
             origins = {self.stretch_of[before] for before, _ in arrivals}
-            if label in headers or len(origins) > 1 or any(map(self.leaves_a_loop, arrivals)):
+            if label in starts or len(origins) > 1 or any(map(self.may_wait, arrivals)):
                 origins = {len(members)}
                 members.append([])
             [self.stretch_of[label]] = origins
@@ -62,12 +86,12 @@ class IrregularNest(Nest):
     def _require_plain_loops(self) -> None:
         if not all(loop.natural for loop in self.loops):
             raise NotLiftableError("has a loop that is entered in the middle", "give it one entry")
-        size = sum(len(self.cfg.blocks[label].instructions) for label in self.blocks)
-        if size > _MAX_INSTRUCTIONS:
-            raise NotLiftableError(
-                f"is irregular, and has more than {_MAX_INSTRUCTIONS} instructions"
-            )
         self._require_plain_branches()
+
+
+def require_small(cfg: Cfg, outer: Loop) -> None:
+    if sum(len(cfg.blocks[label].instructions) for label in outer.blocks) > _MAX_INSTRUCTIONS:
+        raise NotLiftableError(f"is irregular, and has more than {_MAX_INSTRUCTIONS} instructions")
 
 
 def loops_within(outer: Loop) -> Iterator[Loop]:

@@ -8,11 +8,11 @@ from cgra.dfg.graph import Dfg
 from cgra.errors import InputError, UnsupportedError
 from cgra.frontend.cfg import Cfg, Loop, ModuleCopy
 from cgra.frontend.extract.hidden_loops import HiddenLoop, hidden_loops
-from cgra.frontend.extract.irregular_nest import IrregularNest
+from cgra.frontend.extract.irregular_nest import IrregularNest, loops_within, require_small
 from cgra.frontend.extract.nest import Nest
 from cgra.frontend.extract.partition import Partition, partition
 from cgra.frontend.extract.promises import with_promise
-from cgra.frontend.extract.separations import with_separations
+from cgra.frontend.extract.separations import LoopProofs, with_separations
 from cgra.frontend.kernel import Kernel, Mark
 from cgra.frontend.lift.values import NotLiftableError
 from cgra.llvmir.debug_info import Place
@@ -54,7 +54,7 @@ class SourceLoop:
 
     def deepest(self, shared: Iterable[tuple[str, str]] = ()) -> int:
         """How many levels of the nest round it can run as one loop."""
-        return self.deepest_counted(shared)
+        return self._deepest(self.partition, tuple(shared))
 
     def deepest_counted(self, shared: Iterable[tuple[str, str]] = ()) -> int:
         """How many of those have a trip count that is known at the launch."""
@@ -111,16 +111,22 @@ class SourceLoop:
         return with_promise(partition(self.name, Nest(self._cfg, self._loop, depth), pairs))
 
     def _irregular(self, depth: int, pairs: Pairs) -> Partition:
-        nest = IrregularNest(self._cfg, self._loop, depth)
-        inner = [loop for loop in nest.loops if not loop.children]
+        if depth > len(self.levels):
+            raise NotLiftableError(f"has fewer than {depth} levels")
+        inner = [loop for loop in loops_within(self.levels[depth - 1]) if not loop.children]
         names = {loop: name for name, loop in self._fellows.items() if loop in inner}
         if len(names) < len(inner):
             raise NotLiftableError("has another loop, which is not offloaded")
         if (first := next(iter(names.values()))) != self.name:
             raise NotLiftableError(f"can only run in the launch of its first loop, {first}")
-        built = partition(self.name, nest, pairs)
-        alone = (partition(self.name, Nest(self._cfg, loop, 1), pairs) for loop in inner)
-        return with_separations(built, alone)
+        require_small(self._cfg, self.levels[depth - 1])
+        alone = {
+            loop: LoopProofs(partition(self.name, Nest(self._cfg, loop, 1), pairs))
+            for loop in inner
+        }
+        whole = [loop for loop, proofs in alone.items() if not proofs.has_carried_order()]
+        nest = IrregularNest(self._cfg, self._loop, depth, whole)
+        return with_separations(partition(self.name, nest, pairs), alone.values())
 
 
 class HostLoop(SourceLoop):
@@ -168,8 +174,6 @@ def find_loops(kernel: Kernel, select: Iterable[str | int] = ()) -> list[SourceL
     def listed(loop: Loop, reach: int) -> SourceLoop:
         if loop in hidden:
             return HostLoop(names[loop], cfg, hidden[loop])
-        if loop.parent in hidden and not hidden[loop.parent].may_flatten:
-            return SourceLoop(names[loop], cfg, loop, reach=1)
         return SourceLoop(names[loop], cfg, loop, reach, fellows)
 
     reaches = _reaches(kernel, list(select), frames, names)

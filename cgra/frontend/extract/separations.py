@@ -6,7 +6,7 @@ the run knows, and no analysis could tell `a[j]` of this iteration from that of 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 
 from cgra.dfg.analysis.dependences import Dependences, may_share
 from cgra.dfg.analysis.trip_counts import trip_count
@@ -18,34 +18,49 @@ from cgra.frontend.extract.partition import Partition
 _FAR = 64
 
 
-def with_separations(built: Partition, loops: Iterable[Partition]) -> Partition:
-    """`loops` are the nest's innermost ones, each alone."""
-    assert built.dfg.control is not None
-    found = tuple(each for loop in loops for each in _separations(built, loop))
-    control = replace(built.dfg.control, separations=found)
-    return replace(built, dfg=replace(built.dfg, control=control))
+class LoopProofs:
+    """What the dependence analysis proves of an innermost loop alone, with no check at launch."""
+
+    def __init__(self, loop: Partition) -> None:
+        self._loop = loop
+        # Even that two pointers lead to different objects holds only if the nest's graph says so.
+        self._dfg = replace(loop.dfg, arrays=())
+        if (trips := trip_count(self._dfg)) and not trips.assumptions:
+            self._dfg = replace(self._dfg, counts=(trips.count,))
+        self._dependences = Dependences(self._dfg)
+
+    def has_carried_order(self) -> bool:
+        """Whether a load may read what the iteration before has stored."""
+        dfg = self._loop.dfg
+        stores = (node for node in dfg.nodes if effect(node.opcode) == "writes")
+        loads = (node for node in dfg.nodes if effect(node.opcode) == "reads")
+        return any(
+            may_share(dfg, store, load) and self._dependences.distance(store, load) == 1
+            for store, load in product(stores, loads)
+        )
+
+    def separations(self, nest: Partition) -> Iterator[Separation]:
+        loop = self._loop
+        # Alone, the loop may take a value in memory as fixed, since each launch checks for aliases.
+        # The host cannot check each run of the loop in the nest, so no proof may rest on that.
+        loads = {each for each in loop.early if each.opcode == "load"}
+        if not (loads <= set(nest.early) and set(loop.cells) <= set(nest.cells)):
+            return
+        alone = {
+            nest.dfg.by_name[nest.accesses[key]]: self._dfg.by_name[name]
+            for key, name in loop.accesses.items()
+            if key in nest.accesses
+        }
+        for before, after in permutations(alone, 2):
+            has_store = "writes" in (effect(before.opcode), effect(after.opcode))
+            if has_store and may_share(nest.dfg, before, after):
+                distance = self._dependences.distance(alone[before], alone[after])
+                if distance != 0:
+                    yield Separation(before.name, after.name, distance or _FAR)
 
 
-def _separations(nest: Partition, loop: Partition) -> Iterator[Separation]:
-    # Alone, the loop may take a value in memory as fixed, because each launch checks for aliases.
-    # The host cannot check each run of the loop within the nest, so no proof may rest on that.
-    loads = {each for each in loop.early if each.opcode == "load"}
-    if not (loads <= set(nest.early) and set(loop.cells) <= set(nest.cells)):
-        return
-    dfg = replace(loop.dfg, arrays=())
-    if (trips := trip_count(dfg)) and not trips.assumptions:
-        dfg = replace(dfg, counts=(trips.count,))
-    alone = Dependences(dfg)
-    nodes = {
-        nest.accesses[key]: dfg.by_name[name]
-        for key, name in loop.accesses.items()
-        if key in nest.accesses
-    }
-    for before, after in permutations(nodes, 2):
-        pair = nodes[before], nodes[after]
-        in_nest = nest.dfg.by_name[before], nest.dfg.by_name[after]
-        has_store = any(effect(node.opcode) == "writes" for node in pair)
-        if has_store and may_share(nest.dfg, *in_nest):
-            distance = alone.distance(*pair)
-            if distance != 0:
-                yield Separation(before, after, distance or _FAR)
+def with_separations(nest: Partition, loops: Iterable[LoopProofs]) -> Partition:
+    assert nest.dfg.control is not None
+    found = tuple(each for loop in loops for each in loop.separations(nest))
+    control = replace(nest.dfg.control, separations=found)
+    return replace(nest, dfg=replace(nest.dfg, control=control))

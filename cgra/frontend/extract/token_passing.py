@@ -9,8 +9,8 @@ Values reach a later stretch in two ways. What a phi takes travels with the toke
 may be needed many iterations later, so a select holds it while its own stretch is idle, unless it
 is a pure function of such held values, and so comes out the same each time.
 
-Where a loop is left, or an outer loop goes round, all that travels passes through copies, the
-jump's carriers. Lowering can delay those, so that slow code between loops does not set the II.
+Where a loop is left, an outer loop goes round or a detour ends, all that travels passes through
+copies, the jump's carriers. Lowering can delay those, so that slow code does not set the II.
 """
 
 from collections import defaultdict
@@ -259,7 +259,7 @@ def _ways_of(nest: IrregularNest) -> Iterator[_Way]:
         for to, alike in edges.items():
             target = nest.stretch_of[to]
             goes_round = target <= source and to not in innermost
-            yield _Way(source, target, alike, goes_round or nest.leaves_a_loop(alike[0]))
+            yield _Way(source, target, alike, goes_round or any(map(nest.may_wait, alike)))
 
 
 def _used_in_other_stretches(nest: IrregularNest) -> set[str]:
@@ -272,9 +272,21 @@ def _used_in_other_stretches(nest: IrregularNest) -> set[str]:
             else:
                 uses += [(value, label) for value in each.operands]
     stretch_of = nest.stretch_of
+
+    def is_later(label: str, home: str) -> bool:
+        """A detour starts in the very iteration of the branch to it."""
+        number = stretch_of[label]
+        while number != stretch_of[home]:
+            entry = nest.stretches[number].entry
+            before, *others = nest.region.graph.pred[entry]
+            if others or entry not in nest.detours.values() or nest.may_wait((before, entry)):
+                return True
+            number = stretch_of[before]
+        return False
+
     return {
         value.text
         for value, label in uses
         if label in stretch_of and (home := nest.cfg.homes.get(value.text)) in stretch_of
-        if stretch_of[label] != stretch_of[str(home)]
+        if is_later(label, str(home))
     }

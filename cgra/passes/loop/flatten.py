@@ -18,10 +18,6 @@ class Flatten:
 
     depth: Annotated[int, Field(ge=1)] | None = None
 
-    def levels(self, deepest: int, fabric: Fabric) -> int:
-        """How many levels to take of a nest in which `deepest` can run as one loop."""
-        return min(self.depth or fabric.stream_depth or deepest, deepest)
-
     def wanted(self, counted: int, fabric: Fabric) -> int:
         """How many levels to ask for, of a nest in which `counted` have trip counts.
 
