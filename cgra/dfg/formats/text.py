@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cgra.dfg.control import Control, Jump, Separation
+from cgra.dfg.formats.text_regions import read_region, region_text
 from cgra.dfg.formats.text_scanner import OPERAND_START, Scanner
 from cgra.dfg.formats.text_values import Printer, expected_types, name_text, names_text, opcode_text
 from cgra.dfg.graph import Assumption, Dfg, LiveOut, MemoryObject, Node, Order, Promise
@@ -59,6 +60,8 @@ def declarations(dfg: Dfg, printer: Printer) -> Iterator[str]:
         yield f"counts {printer.scalars(dfg.counts, 'i64')}"
     if dfg.source_trips is not None:
         yield f"source-trips {printer.scalar(dfg.source_trips, 'i64')}"
+    for region in dfg.regions:
+        yield region_text(region, printer)
     for assumption in dfg.assumptions:
         yield f"assume {printer.scalar(assumption.holds, 'i1')} means {name_text(assumption.text)}"
 
@@ -128,6 +131,7 @@ class _Reader:
             "array": self.array,
             "counts": lambda line: self.set(counts=line.several(lambda: line.scalar("i64"))),
             "source-trips": lambda line: self.set(source_trips=line.scalar("i64")),
+            "region": lambda line: self.add("regions", read_region(line)),
             "assume": self.assume,
             "order": self.order,
             "stretch": self.stretch,
