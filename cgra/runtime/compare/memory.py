@@ -49,6 +49,9 @@ class MemoryComparison:
     """Finds the first difference between the memories of the two sides.
 
     Compares at each return. What neither side has written since the last one still agrees.
+
+    Two sides that were optimised apart may have dropped different stores to an object that was
+    about to end. Without `judges_dead`, such a difference only sets `dead_differ`.
     """
 
     def __init__(
@@ -58,12 +61,15 @@ class MemoryComparison:
         cgra: ChildProcess,
         names: ObjectNames,
         tolerance: Tolerance | None,
+        judges_dead: bool = True,
     ) -> None:
         self._programs = programs
         self._cpu = cpu
         self._cgra = cgra
         self._names = names
         self._tolerance = tolerance
+        self._judges_dead = judges_dead
+        self.dead_differ = False
         self.compared_bytes = 0
 
     def difference(self) -> Difference | None:
@@ -129,6 +135,9 @@ class MemoryComparison:
         region = self._names.region(index)
         # What is left in a dead object still shows a wrong result, where it can be judged.
         if kind == ObjectKind.DEAD and (self._tolerance or region.dtype.kind not in "if"):
+            return None
+        if kind == ObjectKind.DEAD and not self._judges_dead:
+            self.dead_differ = True
             return None
         step = max(_CHUNK // region.dtype.itemsize, 1) * region.dtype.itemsize
         # A page may start or end inside an element.
