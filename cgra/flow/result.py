@@ -43,7 +43,8 @@ class JobResult(CostFigures):
 
     `outside_loops` is the cost of all code that no loop's cost covers. Where the host's work could
     not be costed it is None, and `uncosted_reason` says why. `caveats` say what flatters the
-    speed-up.
+    speed-up. `search` says what -O2 or -O3 did, and `o1_total_cycles` is the figure that it had to
+    beat.
     """
 
     job: Job
@@ -60,6 +61,21 @@ class JobResult(CostFigures):
     outside_loops: KernelCost | None = None
     uncosted_reason: str = ""
     caveats: tuple[str, ...] = ()
+    search: tuple[str, ...] = ()
+    o1_total_cycles: int | None = None
+
+    @property
+    def schedule(self) -> str:
+        """The transformations of nests that the search chose, as a pipeline."""
+        return self.job.schedule
+
+    @property
+    def search_notes(self) -> tuple[str, ...]:
+        """What the search did, or which keys turned it off."""
+        keys = () if self.job.is_graph else self.job.config.keys_against_search
+        if not keys:
+            return self.search
+        return (f"off, as the config sets {' and '.join(keys)}; -O2 searches within that",)
 
     @property
     def model(self) -> Model:
@@ -277,6 +293,12 @@ RUN_KEYS: tuple[ResultKey[JobResult], ...] = (
     ResultKey("model", value="model.name", column="model_name"),
     ResultKey("overrides", value="job.plain_overrides"),
     ResultKey("return", value=_returned),
+    ResultKey("optimise", value="job.optimisation_level"),
+    ResultKey("search", value=lambda result: list(result.search_notes)),
+    ResultKey("schedule", value=lambda result: result.schedule or None, column="schedule"),
+    ResultKey(
+        "o1_total_cycles", lambda result: bool(result.o1_total_cycles), column="o1_total_cycles"
+    ),
     *(ResultKey(name, _ran, column=name) for name in FIGURES),
     *(ResultKey(name, _timed, column=name) for name in _TIMES),
     ResultKey("caveats", _costed, lambda result: list(result.caveats)),

@@ -31,9 +31,18 @@ _BATCH_BYTES = 64 << 20
 def run_job(
     job: Job, options: RunOptions | None = None, compiled: Compiled | None = None
 ) -> JobResult:
+    builder = JobBuilder(job, options or RunOptions(), "run", compiled)
+    if job.optimisation_level == 1:
+        return built_and_run(builder)
+    from cgra.flow.search.kernel_search import best_run
+
+    return best_run(builder, built_and_run)
+
+
+def built_and_run(builder: JobBuilder) -> JobResult:
     """Loops that fail their launch checks are built again, until a run has no failure."""
-    options = options or RunOptions()
-    builder = JobBuilder(job, options, "run", compiled)
+    job = builder.job
+    options = builder.options
     kernel = runnable(job, builder.compiled)
     # Wrong arguments get their message before any search.
     inputs_of(job, kernel)
@@ -50,7 +59,7 @@ def run_job(
         return ran
 
     ran = run(builder.build(plans))
-    if job.config.offload == "all":
+    if job.config.offload == "all" or builder.goal == "map":
         return ran
     best = most_profitable(ran, lambda ran, reasons: run(builder.left_on_host(ran, reasons)))
     if options.log:
