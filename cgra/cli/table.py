@@ -134,13 +134,14 @@ def _mapping_table(result: JobResult) -> list[str]:
 
 def _row(loop: LoopResult) -> list[str]:
     name = f"{loop.name} x{loop.unroll}" if loop.unroll > 1 else loop.name
-    if loop.search is None:
+    if loop.search is None and loop.program is None:
         return [name, "-", "host"]
-    row = [name, str(loop.ops), str(loop.ii or "host"), f"{loop.lower_bound} ({loop.limits})"]
+    bound = "-" if loop.program else f"{loop.lower_bound} ({loop.limits})"
+    row = [name, str(loop.ops), str(loop.ii or "host"), bound]
     if loop.on == "host":
         return row
     row += [str(loop.length), f"{loop.pe_use:.0%}"]
-    row.append("cached" if loop.cached else f"{loop.map_seconds:.2f} s")
+    row.append("cached" if loop.cached else f"{loop.map_seconds or 0:.2f} s")
     if loop.cycles:
         rates = (loop.iterations, loop.events["ops"])
         row += [f"{loop.cycles:,}", f"{loop.iterations:,}"]
@@ -154,6 +155,7 @@ def _details(result: JobResult) -> Iterator[str]:
         if loop.on == "cgra":
             yield from _wrapped(f"{loop.name}: {loop.explanation}")
             yield from (f"  {decision}" for decision in loop.decisions)
+            yield from (f"  {line}" for line in loop.listing)
     if result.shown_trial is None or result.status != "match":
         return
     if clock := clock_words(result):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from cgra.cost.totals import LoopTotals
 from cgra.cost.whole import KernelCost
 from cgra.dfg.graph import Dfg
+from cgra.dfg.manifest import Manifest, manifest_of
 from cgra.dfg.verify import verify
 from cgra.errors import CheckError
 from cgra.flow.figures import FIGURES, CostFigures
@@ -19,6 +20,7 @@ from cgra.mapper.configure import configure, schedule_length
 from cgra.mapper.mapping import Mapping
 from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric
+from cgra.models.sequenced.program import SequencedProgram
 from cgra.passes.outcome import Stage
 
 if TYPE_CHECKING:
@@ -42,6 +44,9 @@ class LoopResult(CostFigures):
     `configured` adds the `fabric`, the `length` and, unless the graph is of structure only, the
     `configuration`. `totals` and `statistics` come from a run, and so does `cost`, which
     compares the `depth` levels with the same ones on the CPU.
+
+    On a sequenced array, a loop has a whole `program` instead of an answer and a configuration.
+    Its `length` is then that program's.
     """
 
     name: str
@@ -65,6 +70,7 @@ class LoopResult(CostFigures):
     unprofitable: bool = False
     fabric: Fabric | None = None
     cost: KernelCost | None = None
+    program: SequencedProgram | None = None
 
     @property
     def on(self) -> Literal["cgra", "host"]:
@@ -81,7 +87,27 @@ class LoopResult(CostFigures):
 
     @property
     def ii(self) -> int | None:
+        if self.program:
+            return self.program.ii
         return self.mapping.ii if self.mapping else None
+
+    @property
+    def contexts(self) -> int:
+        """How many a load of the loop writes."""
+        return self.program.length if self.program else self.ii or 0
+
+    @property
+    def manifest(self) -> Manifest:
+        """A program counts and steps by itself, from parameters of its own."""
+        assert self.graph is not None, "the loop is on the array"
+        manifest = manifest_of(self.graph)
+        if self.program is None:
+            return manifest
+        return replace(manifest, counts=(), streams=(), parameters=self.program.parameters)
+
+    @property
+    def listing(self) -> list[str]:
+        return self.program.listing() if self.program else []
 
     @property
     def ops(self) -> int | None:
@@ -186,6 +212,8 @@ class LoopResult(CostFigures):
     @property
     def explanation(self) -> str:
         """What holds the II where it is, and what would lift it."""
+        if self.program:
+            return f"Its program has {self.program.outline}."
         if self.answer is None or self.reason:
             return self.reason
         if self.entered is False:
@@ -212,6 +240,8 @@ class LoopResult(CostFigures):
         """The share of issue slots that hold an op, once the pipeline is full."""
         if not (self.ops and self.ii and self.fabric):
             return 0.0
+        if self.program:
+            return self.program.kernel_use
         return self.ops / (self.ii * len(self.fabric.units))
 
     @property
@@ -238,7 +268,7 @@ def _searched(loop: LoopResult) -> bool:
 
 
 def _mapped(loop: LoopResult) -> bool:
-    return loop.mapping is not None
+    return loop.ii is not None
 
 
 def _ran(loop: LoopResult) -> bool:
@@ -261,7 +291,7 @@ LOOP_KEYS: tuple[ResultKey[LoopResult], ...] = (
     ResultKey("entered", lambda loop: loop.entered is not None, column="entered"),
     ResultKey("has_work", lambda loop: not loop.has_work, column="has_work"),
     ResultKey("unprofitable", lambda loop: loop.unprofitable),
-    ResultKey("ops", _searched, column="ops"),
+    ResultKey("ops", lambda loop: _searched(loop) or _mapped(loop), column="ops"),
     ResultKey("search", _searched),
     ResultKey("res_mii", _searched, column="res_mii"),
     ResultKey("rec_mii", _searched, column="rec_mii"),
@@ -292,6 +322,7 @@ LOOP_KEYS: tuple[ResultKey[LoopResult], ...] = (
     ResultKey("explanation", _mapped),
     ResultKey("decisions", _mapped, lambda loop: list(loop.decisions)),
     ResultKey("placement", _mapped),
+    ResultKey("program", lambda loop: loop.program is not None, "listing"),
 )
 
 
@@ -299,6 +330,8 @@ def configured(loop: LoopResult, fabric: Fabric) -> LoopResult:
     """The loop with what follows from its mapping, which must have passed the checker."""
     graph = loop.graph
     mapping = loop.mapping
+    if loop.program:
+        return replace(loop, fabric=fabric, length=loop.program.length)
     if graph is None or mapping is None:
         return loop
     configuration = None if graph.structural else configure(graph, fabric, mapping)

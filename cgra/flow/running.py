@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cgra.cost.host.costing import HostCosting
 from cgra.dfg.graph import Dfg
-from cgra.dfg.manifest import manifest_of
 from cgra.errors import InputError, KernelError, UnsupportedError
 from cgra.flow.compiling import Compiled
 from cgra.flow.config.job import Job
@@ -110,9 +109,9 @@ def compared(
         # With its loops kept, the host goes on after a failed check, and so finds all the others.
         host=host_program(kernel, offloaded, keep_loops=True),
         loops=[
-            Mapped(manifest_of(loop.graph), loop.configuration)
+            Mapped(loop.manifest, loaded)
             for loop in loops
-            if loop.graph and loop.configuration
+            if (loaded := loop.configuration or loop.program)
         ],
         fabric=mapped.fabric,
     )

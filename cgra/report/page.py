@@ -5,9 +5,10 @@ from importlib import resources
 
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
+from cgra.models.sequenced.instructions import decode
 from cgra.report.gain import NEVER_ENTERED, SLOWER, main_loop, ranked, spent
 from cgra.report.kept import kept_in_words
-from cgra.report.markup import Markup, document, prose, tag, tiles
+from cgra.report.markup import Markup, document, prose, table, tag, tiles
 from cgra.report.numbers import percent
 from cgra.report.pictures.cycles import cycles_drawing
 from cgra.report.pictures.drawing import Drawing
@@ -87,6 +88,7 @@ def _loop(result: JobResult, loop: LoopResult, sources: Sources, rank: int, open
         tag("p", "What the search kept: ", prose(changes)) if several and changes else "",
         _linked_panels(loop, sources, drawings),
         tag("div", *figures, class_="panels"),
+        *_program(loop),
         tag("h3", "Every change that was weighed") if loop.decisions else "",
         decisions,
         class_="loop",
@@ -95,9 +97,23 @@ def _loop(result: JobResult, loop: LoopResult, sources: Sources, rank: int, open
     )
 
 
+def _program(loop: LoopResult) -> list[Markup]:
+    """A row for each instruction, and a column for each PE that has work."""
+    if loop.program is None or loop.fabric is None:
+        return []
+    pes = sorted({pe for row in loop.program.words for pe, word in enumerate(row) if word})
+    header = ["", "part", *(f"PE {list(loop.fabric.units[pe].pe)}" for pe in pes)]
+    lines = zip(loop.program.parts, loop.program.words, strict=True)
+    rows = [
+        [number, part, *(str(decode(words[pe])) if words[pe] else "" for pe in pes)]
+        for number, (part, words) in enumerate(lines)
+    ]
+    return [tag("h3", "Program"), tag("div", table(header, rows), class_="scroll")]
+
+
 def _state(loop: LoopResult) -> str:
-    parts = [f"II {loop.ii}" if loop.mapping else "on the host"]
-    if loop.mapping:
+    parts = [f"II {loop.ii}" if loop.ii else "on the host"]
+    if loop.ii:
         parts += [f"length {loop.length}", f"{percent(loop.pe_use)} of issue slots used"]
     if loop.unroll > 1:
         parts.append(f"unrolled {loop.unroll} times")

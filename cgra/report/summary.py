@@ -55,7 +55,10 @@ def headline(result: JobResult) -> list[tuple[str, str]]:
         notes = [loop.name] if len(result.loops) > 1 else []
         if loop.unroll > 1:
             notes.append(f"per {loop.unroll} iterations")
-        notes.append("optimal" if loop.optimal else f"the bound is {loop.lower_bound}")
+        if loop.program:
+            notes.append(f"in a program of {loop.length} instructions")
+        else:
+            notes.append("optimal" if loop.optimal else f"the bound is {loop.lower_bound}")
         found.append((f"II {loop.ii}", ", ".join(notes)))
     return [*found, (short(result.area_gates), "gates, estimated")]
 
@@ -151,5 +154,5 @@ def _mapped(loop: LoopResult) -> list[object]:
     limit = NEVER_ENTERED if loop.entered is False else loop.reason or loop.limits
     if loop.is_slower:
         limit = f"{SLOWER}; {limit}"
-    unroll = loop.unroll if loop.mapping else None
+    unroll = loop.unroll if loop.ii else None
     return [loop.ops, unroll, loop.ii, loop.res_mii, loop.rec_mii, limit]

@@ -1,7 +1,7 @@
 """The saved mapping: a job, its model, and each loop's graph and mapping, in one JSON file.
 
 A checksum covers all but the mappings themselves. Those may be edited, since the checker judges
-them.
+them. It does not judge a sequenced array's programs, so the checksum covers those.
 """
 
 import json
@@ -20,6 +20,7 @@ from cgra.flow.config.schema import RunConfig
 from cgra.flow.formats.mapper_schema import StoredAnswer, StoredMapping
 from cgra.flow.formats.model_changes import has_model_changed, own_model_digest
 from cgra.flow.formats.serial import digest, file_digests, from_plain, to_plain
+from cgra.flow.formats.stored_program import StoredProgram, stored_program
 from cgra.flow.formats.versions import FileFormat
 from cgra.flow.loop_result import LoopResult, checked_loop
 from cgra.flow.result import JobResult
@@ -49,6 +50,7 @@ class _Loop:
     answer: StoredAnswer | None
     has_work: bool = True
     unprofitable: bool = False
+    program: StoredProgram | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ def _saved_loop(loop: LoopResult) -> _Loop:
         source=graph_digest(loop.stages[0].dfg) if loop.stages else loop.source_digest,
         graph=tuple(to_text(loop.graph).split("\n")) if loop.graph else (),
         answer=StoredAnswer.of(loop.answer) if loop.answer else None,
+        program=stored_program(loop),
     )
 
 
@@ -127,7 +130,8 @@ def load_mapping(path: Path) -> JobResult:
     document = _read_intact(path)
     contents = from_plain(_Contents, document, str(path))
     mappings = from_plain(dict[str, StoredMapping], document.get("mappings"), f"{path}: mappings")
-    if set(mappings) != (mapped := {loop.name for loop in contents.loops if not loop.reason}):
+    mapped = {loop.name for loop in contents.loops if not (loop.reason or loop.program)}
+    if set(mappings) != mapped:
         raise InputError(f"{path}: this file is damaged: 'mappings' should list {sorted(mapped)}")
     job = _job(contents, path)
     _require_unchanged(job, contents, path)
@@ -182,4 +186,5 @@ def _loaded(loop: _Loop, mapping: StoredMapping | None, path: Path) -> LoopResul
         has_work=loop.has_work,
         unprofitable=loop.unprofitable,
         source_digest=loop.source,
+        program=loop.program.load(str(path)) if loop.program else None,
     )

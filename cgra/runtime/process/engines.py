@@ -5,10 +5,12 @@ from typing import Literal
 
 from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric
+from cgra.models.sequenced.program import SequencedProgram
 from cgra.runtime.request import Mapped, Request
 from cgra.sim.launch import Launch, LaunchOutcome
 from cgra.sim.native_engine.engine import NativeEngine
 from cgra.sim.numpy_engine.engine import NumpyEngine
+from cgra.sim.sequenced.engine import SequencedEngine
 
 # Rough costs in seconds, of which only the ratios matter. They choose the engine, and so change
 # no result. benchmarks/simulation.py measures the engines.
@@ -59,12 +61,19 @@ class Engines:
         self._request = request
         self._loops = {k: loop for k, loop in enumerate(request.loops) if isinstance(loop, Mapped)}
         self.name: Literal["cpu", "numpy", "native"] = "cpu"
-        if self._loops:
+        self._sequenced = {
+            k: SequencedEngine(request.fabric, loop.configuration, request.seed)
+            for k, loop in self._loops.items()
+            if request.fabric and isinstance(loop.configuration, SequencedProgram)
+        }
+        if self._sequenced:
+            self.name = "native"
+        elif self._loops:
             self.name = self._cheaper(instructions) if request.engine == "auto" else request.engine
 
     @property
     def in_python(self) -> bool:
-        return self.name == "numpy" or self._request.watch is not None
+        return self.name == "numpy" or self._request.watch is not None or bool(self._sequenced)
 
     def addresses(self) -> list[int]:
         """For the host program to call; 0 where it hands the launch to `run`."""
@@ -74,27 +83,32 @@ class Engines:
         ]
 
     def run(self, loop: int, launches: Sequence[Launch]) -> list[LaunchOutcome]:
+        if self._sequenced:
+            return self._sequenced[loop].run(launches)
         engine = self.numpy(loop) if self.name == "numpy" else self._native(loop)
         return engine.run(launches)
 
     def numpy(self, loop: int) -> NumpyEngine:
         request = self._request
         assert request.fabric is not None
-        configuration = self._loops[loop].configuration
-        return self._cache.numpy_engine(request.fabric, configuration, request.seed)
+        return self._cache.numpy_engine(request.fabric, self._configuration(loop), request.seed)
 
     def _native(self, loop: int) -> NativeEngine:
         request = self._request
         assert request.fabric is not None
+        return self._cache.native_engine(request.fabric, self._configuration(loop), request.seed)
+
+    def _configuration(self, loop: int) -> Configuration:
         configuration = self._loops[loop].configuration
-        return self._cache.native_engine(request.fabric, configuration, request.seed)
+        assert isinstance(configuration, Configuration)
+        return configuration
 
     def _cheaper(self, instructions: int) -> Literal["numpy", "native"]:
         compiling = cycles = 0.0
-        for loop in self._loops.values():
-            ops = sum(len(context.instructions) for context in loop.configuration.contexts)
+        for configuration in map(self._configuration, self._loops):
+            ops = sum(len(context.instructions) for context in configuration.contexts)
             compiling += _COMPILE_LOOP + _COMPILE_INSTRUCTION * ops
-            cycles = max(cycles, instructions / (ops + _LOOP_CONTROL) * loop.configuration.ii)
+            cycles = max(cycles, instructions / (ops + _LOOP_CONTROL) * configuration.ii)
         trials = len(self._request.inputs)
         running = (
             cycles * (1 + trials * _NUMPY_BATCH_SHARE) * _NUMPY_CYCLE + (trials - 1) * _NUMPY_TRIAL
