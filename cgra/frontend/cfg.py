@@ -17,7 +17,6 @@ from pathlib import PurePath
 from cgra.digraph import Digraph
 from cgra.frontend.c import linking
 from cgra.frontend.kernel import Kernel
-from cgra.frontend.long_integers import has_long_integers, split_long_integers
 from cgra.frontend.memcpy_loops import expand_copy, is_long_copy
 from cgra.llvmir.data_layout import DataLayout
 from cgra.llvmir.debug_info import DebugInfo, Place
@@ -130,30 +129,28 @@ class ModuleCopy:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self.round_copies: set[str] = set()
-        self._read(kernel.scheduled_ir or kernel.ir)
-        if any(map(has_vectors, self._in_innermost_loops())):
+        self.read(kernel.scheduled_ir or kernel.ir)
+        if any(map(has_vectors, self.in_innermost_loops())):
             split_vectors(self.cfg.function)
-            self._read(linking.run_passes(str(self.module), "dead_code_elimination"))
-        if any(map(has_long_integers, self._in_innermost_loops())):
-            split = split_long_integers(self.module, self.cfg.function)
-            self._read(linking.run_passes(split, "aggressive_dce"))
-        if copies := list(filter(is_long_copy, self._in_innermost_loops())):
+            self.read(linking.run_passes(str(self.module), "dead_code_elimination"))
+        if copies := list(filter(is_long_copy, self.in_innermost_loops())):
             innermost = {loop.header for loop in self.cfg.loops if not loop.children}
             for call in copies:
                 expand_copy(self.cfg.function, call)
-            self._read(str(self.module))
+            self.read(str(self.module))
             self.round_copies = innermost & {
                 loop.header for loop in self.cfg.loops if loop.children
             }
 
-    def _in_innermost_loops(self) -> Iterator[IrInstruction]:
+    def in_innermost_loops(self) -> Iterator[IrInstruction]:
         for loop in self.cfg.loops:
             if loop.children:
                 continue
             for block in self.cfg.in_order(loop.blocks):
                 yield from block.instructions
 
-    def _read(self, ir: str) -> None:
+    def read(self, ir: str) -> None:
+        """Takes this text as the module."""
         self.module = read_module(linking.run_passes(ir, "break_critical_edges", "lcssa"))
         self.debug = DebugInfo(self.module, {PurePath(file).name for file in self.kernel.files})
         self.layout = DataLayout(self.module.types)

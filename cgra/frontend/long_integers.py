@@ -16,8 +16,10 @@ from cgra.dfg.ops.intervals import limits
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.ops.opcode import Range
 from cgra.dfg.ops.table import BY_INTRINSIC, OPS, emit, opcode
+from cgra.frontend.c.linking import run_passes
+from cgra.frontend.cfg import ModuleCopy
 from cgra.llvmir.instruction import IrInstruction, Value, phi
-from cgra.llvmir.module import Function, Module
+from cgra.llvmir.module import Function
 from cgra.llvmir.syntax import suffixed
 
 # Functions that stand for ops whose own IR would need 128 bits again.
@@ -33,21 +35,24 @@ _NAMED = {"true": -1, "false": 0, "undef": 0, "poison": 0}
 _PRESENT = ("mul", "udiv")
 
 
-def has_long_integers(instruction: IrInstruction) -> bool:
+def _has_long_integers(instruction: IrInstruction) -> bool:
     if re.search(r"\bi(6[5-9]|[7-9]\d|\d{3})\b", instruction.text) is None:
         return False
     return any(map(_is_long, (instruction.type, *(each.type for each in instruction.operands))))
 
 
-def split_long_integers(module: Module, function: Function) -> str:
-    """The module's new text."""
-    splitter = _Splitter(function)
+def without_long_integers(program: ModuleCopy) -> ModuleCopy:
+    """Changes the program only if an innermost loop has such integers."""
+    if not any(map(_has_long_integers, program.in_innermost_loops())):
+        return program
+    splitter = _Splitter(program.cfg.function)
     if splitter.has_words_for_all():
         splitter.split()
-    declared = splitter.out.declarations
-    new = [name for name in declared if name not in module.functions]
-    texts = (_definition(name) if name in _HIGH_PRODUCTS else declared[name] for name in new)
-    return "\n".join([str(module), *texts, ""])
+        declared = splitter.out.declarations
+        new = [name for name in declared if name not in program.module.functions]
+        texts = (_definition(name) if name in _HIGH_PRODUCTS else declared[name] for name in new)
+        program.read(run_passes("\n".join([str(program.module), *texts]), "aggressive_dce"))
+    return program
 
 
 def _definition(symbol: str) -> str:
@@ -167,7 +172,7 @@ class _Splitter:
             )
             self._define(Value(source.type, old.result), self._number(source))
             return True
-        if not has_long_integers(old):
+        if not _has_long_integers(old):
             return False
         if old.opcode in ("load", "store"):
             return self._access(old)

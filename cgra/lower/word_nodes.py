@@ -50,7 +50,7 @@ class WordNodes:
 def _product(code: Opcode, *factors: Word) -> Word | None:
     """A product with a constant has a shorter expansion of its own."""
     if code.name in ("smul_high", "umul_high"):
-        return high_product(*factors, signed=code.name == "smul_high")
+        return high_product(factors[0], factors[1], signed=code.name == "smul_high")
     if code.name == "mul" and all(each.known is None for each in factors):
         return shift_and_add(*factors)
     return None

@@ -17,7 +17,7 @@ void k(int *x, int d, int mode) {
 """
 CONFIG = """\
 kernel: k.c
-model: {extends: mesh4x4, ops: {div: {at: none}}}
+model: {extends: mesh4x4, contexts: 8, ops: {div: {at: none}}}
 args: {x: {size: 65, range: [0, 99]}, d: 7, mode: 0}
 """
 

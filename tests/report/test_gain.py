@@ -27,7 +27,7 @@ def run(tmp_path_factory):
     path = tmp_path_factory.mktemp("gain") / "k.c"
     path.write_text(SOURCE)
     args = {"a": {"size": 200}, "b": {"size": 40}, "c": {"size": 40, "range": [0, 9]}}
-    model = {"extends": "mesh4x4", "clock_mhz": 100, "ops": {"mul": "none"}}
+    model = {"extends": "mesh4x4", "clock_mhz": 100, "contexts": 4, "ops": {"mul": "none"}}
     return cgra.run({"kernel": str(path), "args": args, "model": model})
 
 

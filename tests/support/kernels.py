@@ -17,7 +17,7 @@ args:
   y: {size: 16, fill: zeros}
   n: 16
 """
-# The second loop needs a divider.
+# The second loop needs a divider: so few contexts cannot hold a division in steps.
 TWO_LOOPS = """\
 void two(int *x, int *y, int d, int n) {
   for (int i = 0; i < n; i++) x[i] += 3;
@@ -26,7 +26,7 @@ void two(int *x, int *y, int d, int n) {
 """
 TWO_LOOPS_CONFIG = """\
 kernel: two.c
-model: {extends: mesh4x4, ops: {div: {at: none}}}
+model: {extends: mesh4x4, contexts: 8, ops: {div: {at: none}}}
 args: {x: {size: 8, range: [0, 99]}, y: {size: 8}, d: 7, n: 8}
 """
 SUM_GRAPH = "digraph sum { a [opcode=load]; s [opcode=add]; a -> s; s -> s [distance=1]; }"

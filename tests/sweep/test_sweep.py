@@ -39,6 +39,7 @@ def test_a_failure_marks_exactly_the_points_that_depend_on_it(write, cli, monkey
     write(
         "s.yaml",
         "runs: [scale.yaml, two.yaml, broken.yaml, sum.dot]\n"
+        "set: {model.contexts: 4}\n"  # too few for a product by shifts and adds
         "vary: {model.ops.mul.at: [all, none, nowhere]}",
     )
     compiled, compile_job = [], sweep_module.compile_job

@@ -60,7 +60,8 @@ def test_a_wrong_first_model_does_not_fail_the_others(write):
 
 
 def test_a_design_that_runs_nothing_is_as_fast_as_the_cpu(write, cli):
-    write("s.yaml", "runs: [scale.yaml]\nvary: {model.ops.mul: [none, all]}")
+    few = "set: {model.contexts: 4}"  # too few for a product by shifts and adds
+    write("s.yaml", f"runs: [scale.yaml]\n{few}\nvary: {{model.ops.mul: [none, all]}}")
     done = cli("sweep", "s.yaml", "--out", "out", "--workers", 1, "--table", "out/t.md")
     idle, whole = rows = read_table("out")
     assert column(rows, "status") == ["unmapped", "match"]

@@ -98,7 +98,7 @@ class _Narrower:
         dfg = self._dfg
         self._refuse_stored_pointers()
         low_nodes = {}
-        needs = {}
+        needs: dict[str, list[Assumption]] = {}
         for node in dfg.nodes:
             self._assumed = needs[node.name] = []
             low_nodes[node.name] = self._node(node)
