@@ -31,10 +31,10 @@ class Source:
 class Element:
     """One element of an array, or a scalar, as it lies in memory: `size` bytes.
 
-    `type` is one of `i8` to `i64`, `u8` to `u64`, `f32`, `f64`, `bool`, `ptr`, `struct` (which
-    has `fields`), `handle` (a function or a `FILE`), or `bytes` for all else, such as a union.
-    An enum has `constants`. A `ptr` may have a `pointee`, but not one that leads back to it.
-    `is_char` tells plain `char` from the other bytes.
+    `type` is one of `i8` to `i64`, `u8` to `u64`, `f16`, `bf16`, `f32`, `f64`, `bool`, `ptr`,
+    `struct` (which has `fields`), `handle` (a function or a `FILE`), or `bytes` for all else,
+    such as a union. An enum has `constants`. A `ptr` may have a `pointee`, but not one that leads
+    back to it. `is_char` tells plain `char` from the other bytes.
     """
 
     type: str

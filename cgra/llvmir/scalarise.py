@@ -12,7 +12,8 @@ from cgra.llvmir.module import Function
 from cgra.llvmir.syntax import split, suffixed
 
 _VECTOR = re.compile(r"<(\d\d?) x (i\d+|float|double)>")
-_BITS = {"float": 32, "double": 64, "i8": 8, "i16": 16, "i32": 32, "i64": 64}
+_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_BITS |= {"i8": 8, "i16": 16, "i32": 32, "i64": 64}
 _UNIFORM = ("zeroinitializer", "undef", "poison")
 _LANEWISE = (*BINARY, *CASTS, "icmp", "fcmp", "fneg", "freeze", "select")
 _LANEWISE_CALL = re.compile(

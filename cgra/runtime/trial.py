@@ -18,7 +18,7 @@ from cgra.runtime.compare.memory import MemoryComparison
 from cgra.runtime.compare.naming import ObjectNames
 from cgra.runtime.compare.output import output_difference, written
 from cgra.runtime.compare.stopped_launch import FAILURE_KINDS, StoppedLaunch
-from cgra.runtime.data.elements import bare, c_text, is_pointer
+from cgra.runtime.data.elements import bare, c_text, is_pointer, is_real
 from cgra.runtime.data.inputs import Data
 from cgra.runtime.native.layout import DATA, Event
 from cgra.runtime.process.banks import plan_skews
@@ -234,7 +234,7 @@ class TrialRun:
             elif result.dtype.names or result.shape:
                 self._returned = c_text(value)
             else:
-                self._returned = value.item() if result.dtype.kind == "f" else int(value)
+                self._returned = float(value) if is_real(result.dtype) else int(value)
 
     def _cpu_seconds(self) -> float:
         cpu = self._cpu

@@ -8,9 +8,10 @@ from cgra.dfg.ops.table import OPS, opcode, operand_types
 from cgra.dfg.types import as_floats, bits, from_floats, is_float, mask
 from cgra.dfg.verify import opcode_problems
 
-TYPES = ("i1", "i5", "i8", "i16", "i32", "i33", "i48", "i64", "f32", "f64")
+TYPES = ("i1", "i5", "i8", "i16", "i32", "i33", "i48", "i64", "f16", "bf16", "f32", "f64")
 
 _FLOATS = [0.0, 0.5, 1.0, 1.5, 2.5, 4.0, 0.1, 255.9, 1e-40, 1e-310, 1e30, 1e300, np.inf, np.nan]
+_FLOATS += [6e-8, 65504.0, 65520.0, 2049.0, 257.0]
 _FLOATS += [2.0**power for power in (15, 24, 31, 32, 53, 63, 64)]
 
 

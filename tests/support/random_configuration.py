@@ -29,7 +29,7 @@ def random_opcode(rng, name, width):
     """The op at types that suit it, or None if none fits the width."""
     op = OPS[name]
     ints = [f"i{n}" for n in (1, 8, 16, 24, 32, 32, 48, 64, 64) if n <= width]
-    floats = [f"f{n}" for n in (32, 64) if n <= width]
+    floats = [type for type in ("f16", "bf16", "f32", "f32", "f64", "f64") if bits(type) <= width]
     pairs = [(a, b) for a in ints + floats for b in ints + floats]
     suits = {
         "zext": lambda t, s: t in ints and s in ints and bits(t) > bits(s),
@@ -38,8 +38,11 @@ def random_opcode(rng, name, width):
         "bitcast": lambda t, s: t != s and bits(t) == bits(s),
         "getelementptr": lambda t, s: t in ints and s in ints and bits(t) >= bits(s),
         "bswap": lambda t, s: t == s and t in ints and bits(t) % 16 == 0,
-        "fpext": lambda t, s: (t, s) == ("f64", "f32"),
-        "fptrunc": lambda t, s: (t, s) == ("f32", "f64"),
+        "fpext": lambda t, s: t in floats and s in floats and bits(t) > bits(s),
+        "fptrunc": lambda t, s: t in floats and s in floats and bits(t) < bits(s),
+        "powi": lambda t, s: t in floats and s == "i32",
+        "fptosi_sat": lambda t, s: t in ints and s in floats,
+        "fptoui_sat": lambda t, s: t in ints and s in floats,
         "fptosi": lambda t, s: t in ints and s in floats,
         "fptoui": lambda t, s: t in ints and s in floats,
         "sitofp": lambda t, s: t in floats and s in ints,

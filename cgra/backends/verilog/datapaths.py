@@ -22,6 +22,8 @@ from cgra.sim.trace import identifier
 OPERAND_NAMES = INPUTS[:-1]
 # With its indent, a case then fits in 100 columns.
 _LINE_LENGTH = 90
+# The bit of a float op's condition that tells the two formats of 16 bits apart.
+_IS_BFLOAT = 1 << 4
 
 
 def class_of(op: str) -> str | None:
@@ -35,6 +37,8 @@ def module_name(layout: BitstreamLayout, op: str) -> str:
 
 def type_values(code: Opcode) -> dict[str, int]:
     condition = 0 if code.body else condition_code(code.name, code.condition)
+    if "bf16" in (code.type, code.on) and class_of(code.name) == "float":
+        condition |= _IS_BFLOAT
     return dict(zip(TYPES, (bits(code.type), bits(code.on), condition), strict=True))
 
 

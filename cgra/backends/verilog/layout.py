@@ -16,7 +16,7 @@ STAGE_BITS = 12
 COUNT_BITS = 48
 ADDRESS_BITS = 48
 DATA_BITS = 64
-TYPES = {"result_bits": 7, "operand_bits": 7, "condition": 4}
+TYPES = {"result_bits": 7, "operand_bits": 7, "condition": 5}
 
 INPUTS = ("a", "b", "c", "predicate")
 # What a unit does besides the model's ops: nothing, and passing on a routed value.

@@ -177,7 +177,7 @@ def _call(function: str, arguments: str) -> str:
 ALU = _for_each_width(_ALU)
 ALU_RESULTS = {
     **{
-        f"packed_{name}": _call("lanewise", "x, y, condition")
+        f"packed_{name}": _call("lanewise", "x, y, condition[3:0]")
         for name in (*LANEWISE, "icmp")
         if name != "mul"
     },

@@ -1,14 +1,15 @@
 """The ops whose operands may be regrouped, and the reductions that they form."""
 
-import struct
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import numpy as np
 
 from cgra.dfg.graph import Dfg, Node, Operand
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import OPS, traits
 from cgra.dfg.scalars import const
-from cgra.dfg.types import bits, is_float
+from cgra.dfg.types import bits, from_floats, is_float
 
 _INVERSE_NAMES = {op.inverse_of: op.name for op in OPS.values() if op.inverse_of}
 
@@ -22,8 +23,7 @@ def identity(code: Opcode) -> Const | None:
         top_bit = 1 << (bits(code.type) - 1)
         return const(code.type, top_bit if value == "least" else top_bit - 1)
     if is_float(code.type):
-        packed = struct.pack("<f" if code.type == "f32" else "<d", value)
-        return Const(code.type, int.from_bytes(packed, "little"))
+        return Const(code.type, int(from_floats(np.array([value]), code.type)[0]))
     return const(code.type, int(value))
 
 

@@ -83,7 +83,7 @@ class Scanner:
     def type(self) -> Type:
         name = self.need(r"\w+", "a type")
         if not is_type(name):
-            self.fail(f"'{name}' is not a type", "the types are i1 to i64, f32, f64 and ptr")
+            self.fail(f"'{name}' is not a type", "use i1 to i64, f16, bf16, f32, f64 or ptr")
         return name
 
     def distance(self) -> int:

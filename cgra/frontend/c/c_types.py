@@ -85,7 +85,9 @@ class CTypes:
         if encoding in _LETTERS and bits in (8, 16, 32, 64):
             is_char = type.text("name") == "char"
             return Element(f"{_LETTERS[encoding]}{bits}", bits // 8, is_char=is_char)
-        if encoding == "float" and bits in (32, 64):
+        if encoding == "float" and type.text("name") == "__bf16":
+            return Element("bf16", 2)
+        if encoding == "float" and bits in (16, 32, 64):
             return Element(f"f{bits}", bits // 8)
         if encoding == "complex_float" and bits in (64, 128):
             part = Element(f"f{bits // 2}", bits // 16)

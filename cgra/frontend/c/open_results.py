@@ -10,7 +10,7 @@ from cgra.llvmir.syntax import NAME, suffixed
 
 _FLAGGED = re.compile(rf"^((?:%{NAME} = )?(?:tail )?\w+)(?: (?:{'|'.join(FAST_MATH)}))+ ")
 _UNDEFINED = re.compile(r'("[^"]*")|(?<= )undef(?=[, )]|$)')
-_EXTREME = re.compile(r"@llvm\.(minnum|maxnum)\.(f32|f64)")
+_EXTREME = re.compile(r"@llvm\.(minnum|maxnum)\.(b?f16|f32|f64)")
 # LLVM may give either of two zeros. This gives the first, as the op table does.
 _PINNED_EXTREME = """\
 define internal {type} @cgra.{name}.{suffix}({type} %a, {type} %b) alwaysinline memory(none) {{

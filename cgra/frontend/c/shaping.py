@@ -7,6 +7,7 @@ from cgra.frontend.c.ctype import define_ctype
 from cgra.frontend.c.functions import Functions, callees
 from cgra.frontend.c.open_results import clear_local_arrays, drop_fast_math, pin_results
 from cgra.limits import MAX_INLINED_INSTRUCTIONS
+from cgra.llvmir.float_parts import define_float_parts
 from cgra.llvmir.module import Function, Module, Variable
 
 _LINKAGES = {
@@ -28,6 +29,7 @@ def before_optimising(
     """Keep the kernel, the entry and the user's globals, and inline all that the kernel calls."""
     _drop_settings(module)
     define_ctype(module)
+    define_float_parts(module)
     users = {function.symbol for function in functions.users}
     for symbol in functions.calls:
         function = module.functions[symbol]

@@ -23,7 +23,8 @@ from cgra.llvmir.module import Function, Module, Variable
 from cgra.llvmir.syntax import unquote
 
 _ABI_ATTRIBUTES = ("signext", "zeroext", "inreg", "byval(", "sret(")
-_IR_SCALARS = {"i1": "bool", "float": "f32", "double": "f64", "ptr": "ptr"}
+_IR_SCALARS = {"i1": "bool", "ptr": "ptr"}
+_IR_SCALARS |= {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 
 
 class Signatures:

@@ -22,7 +22,7 @@ _HARMLESS = (
     *("getelementptr", "add", "sub", "mul", "shl", "and", "or", "sext", "zext", "trunc"),
     "extractelement",
 )
-_SCALARS = ("i8", "i16", "i32", "i64", "float", "double")
+_SCALARS = ("i8", "i16", "i32", "i64", "half", "bfloat", "float", "double")
 
 
 class IrAccess(NamedTuple):

@@ -19,7 +19,7 @@ Offloaded = tuple[SourceLoop, int, Iterable[tuple[str, str]]]
 _DECLINED = "cgra_launch_declined"
 
 _LOCAL = re.compile(f"%{NAME}")
-_AS_INTEGERS = {"float": "i32", "double": "i64"}
+_AS_INTEGERS = {"half": "i16", "bfloat": "i16", "float": "i32", "double": "i64"}
 
 
 def host_program(kernel: Kernel, offloaded: Sequence[Offloaded], keep_loops: bool = False) -> str:

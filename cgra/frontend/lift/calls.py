@@ -7,7 +7,7 @@ from typing import Protocol
 from cgra.dfg.ops.opcode import Const, Op
 from cgra.dfg.ops.table import BY_C_FUNCTION, BY_INTRINSIC, opcode
 from cgra.dfg.scalars import const
-from cgra.dfg.types import Type, bits, is_float
+from cgra.dfg.types import Type, bits, fraction_bits, is_float
 from cgra.frontend.c.symbols import source_name
 from cgra.frontend.cfg import Cfg
 from cgra.frontend.lift.addresses import offset
@@ -23,7 +23,7 @@ _HINTS = re.compile(
     r"llvm\.(lifetime\.|dbg\.|assume$|prefetch|experimental\.noalias\.scope\.decl$|donothing$"
     r"|sideeffect$|var\.annotation|invariant\.(start|end)|fake\.use$|pseudoprobe$)"
 )
-_INTRINSIC = re.compile(r"(?:llvm|cgra)\.(.*?)(?:\.(?:v\d+)?[ifp]\d+)*")
+_INTRINSIC = re.compile(r"(?:llvm|cgra)\.(.*?)(?:\.(?:v\d+)?b?[ifp]\d+)*")
 _TO_INTEGER = {"lround": "round", "llround": "round", "lrint": "rint", "llrint": "rint"}
 _WRITERS = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
 
@@ -100,6 +100,10 @@ def _intrinsic(lifter: Caller, call: IrInstruction, name: str) -> Ref | tuple[Re
         return builder.op(opcode("sin", on), *refs), builder.op(opcode("cos", on), *refs)
     if name in ("scmp", "ucmp"):
         return _three_way(builder, graph_type(call.type), on, name[0], refs)
+    if name in ("fptosi.sat", "fptoui.sat"):
+        return builder.op(opcode(name.replace(".", "_"), graph_type(call.type), on), *refs)
+    if name == "powi" and call.operands[1].type == "i32":
+        return builder.op(opcode(name, on, "i32"), *refs)
     if name == "is.fpclass":
         return _is_of_class(builder, on, refs[0], int(call.operands[1].text))
     if name in ("expect", "expect.with.probability", "ssa.copy", "arithmetic.fence"):
@@ -149,9 +153,8 @@ def _three_way(builder: GraphBuilder, type: Type, on: Type, sign: str, refs: lis
 def _is_of_class(builder: GraphBuilder, on: Type, value: Ref, classes: int) -> Ref:
     """Each of LLVM's ten classes of floats is a range of bit patterns."""
     type = f"i{bits(on)}"
-    fraction_bits = 23 if on == "f32" else 52
     sign = 1 << (bits(on) - 1)
-    normal = 1 << fraction_bits
+    normal = 1 << fraction_bits(on)
     infinity = sign - normal
     # Zero, subnormal, normal, infinite, signalling and quiet NaN; each for both signs.
     edges = (0, 1, normal, infinity, infinity + 1, infinity + normal // 2, sign)

@@ -2,11 +2,13 @@
 
 import struct
 
+import numpy as np
+
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.scalars import const
-from cgra.dfg.types import Type, is_float, is_type
+from cgra.dfg.types import LLVM_FLOATS, Type, from_floats, is_float, is_small_float, is_type
 
-_FLOATS = {"float": "f32", "double": "f64"}
+_FLOATS = {theirs: ours for ours, theirs in LLVM_FLOATS.items()}
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": 0, "poison": 0}
 
 
@@ -28,7 +30,7 @@ def graph_type(type: str) -> Type:
         )
     raise NotLiftableError(
         f"works on values of type {type}",
-        "the array has integers of up to 64 bits, float and double",
+        "the array has integers of up to 64 bits, and floats of 16, 32 and 64 bits",
     )
 
 
@@ -44,6 +46,10 @@ def constant(type: Type, text: str) -> Const | None:
         return None
     if not is_float(type):
         return const(type, int(text))
+    if text.startswith(("0xH", "0xR")):
+        return Const(type, int(text[3:], 16))
+    if is_small_float(type):
+        return Const(type, int(from_floats(np.array([float(text)]), type)[0]))
     # LLVM writes both kinds of float as a double, in hexadecimal where decimal would round.
     double = (
         bytes.fromhex(text[2:].zfill(16)) if text[:2] == "0x" else struct.pack(">d", float(text))

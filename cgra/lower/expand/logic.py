@@ -5,7 +5,7 @@ from functools import reduce
 
 from cgra.dfg.ops.integer import shift_mask
 from cgra.dfg.ops.opcode import Opcode
-from cgra.dfg.types import mask
+from cgra.dfg.types import exponent_bias, fraction_bits, mask
 from cgra.lower.expand.terms import Term, rule
 
 
@@ -130,7 +130,8 @@ def _opposite_sum(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
 @rule("fdiv")
 def _divide(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
     """Only a power of two has an exact reciprocal."""
-    fraction, bias = (23, 127) if a.type == "f32" else (52, 1023)
+    fraction = fraction_bits(a.type)
+    bias = exponent_bias(a.type)
     exponent, rest = divmod((b.known or 0) & ~a.top_bit, 1 << fraction)
     if not rest and 0 < exponent < 2 * bias:
         yield a.op("fmul", a.like(bias << fraction).op("fdiv", b))

@@ -16,6 +16,8 @@ from cgra.errors import InputError
 from cgra.files import cache_folder, write_whole
 from cgra.frontend.c import clang
 from cgra.frontend.kernel import Source
+from cgra.llvmir.small_floats import with_conversions
+from cgra.runtime.build.unresolved import unresolved_symbols
 from cgra.runtime.native.exports import OWN, REPLACES
 from cgra.runtime.native.layout import c_header
 
@@ -27,7 +29,7 @@ _libraries = itertools.count()
 def machine_code(ir: str, optimise: bool = True) -> bytes:
     """For the baseline CPU, with no pass over the IR, so nothing is fused or reordered."""
     machine = _machine(optimise)
-    module = llvm.parse_assembly(ir, llvm.create_context())
+    module = llvm.parse_assembly(with_conversions(ir), llvm.create_context())
     module.triple = clang.TRIPLE
     module.data_layout = str(machine.target_data)
     module.verify()
@@ -50,7 +52,9 @@ class Library:
         try:
             self._tracker = builder.link(_linker(), f"cgra.{next(_libraries)}")
         except RuntimeError as error:
-            raise InputError(f"the kernel cannot be linked: {error}") from None
+            missing = ", ".join(f"'{symbol}'" for symbol in unresolved_symbols(codes, imports))
+            cause = f"its code needs {missing}, which this system lacks" if missing else error
+            raise InputError(f"the kernel cannot be linked: {cause}") from None
 
     def __getitem__(self, symbol: str) -> int:
         return int(self._tracker[symbol])

@@ -14,7 +14,7 @@ from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Function, Module, Variable
 from cgra.llvmir.syntax import NAME, quote, unquote
 from cgra.runtime.build.statics import StaticObject
-from cgra.runtime.data.elements import SCALARS, Dtype, scalar_name
+from cgra.runtime.data.elements import Dtype, scalar_name, scalar_type
 from cgra.runtime.native.layout import control_field
 
 DECLARATIONS = (
@@ -169,7 +169,7 @@ class LocalMover:
             extents.append(repeated[0])
             type = repeated[1]
         place = source_name(self._debug, function)
-        dtype = SCALARS.get(scalar_name(type))
+        dtype = scalar_type(scalar_name(type))
         site = self._sites.number(Site(place, name.partition(".")[0], dtype, tuple(extents[1:])))
         wide = f"%{quote(f'cgra.count.{name}')}"
         return [

@@ -24,6 +24,9 @@ class Temporaries(Emitter):
         return super().fresh("cgra.check")
 
 
+_FLOATS = ("half", "bfloat", "float", "double")
+
+
 def add_notes(module: Module, sites: Sites) -> None:
     debug = DebugInfo(module)
     out = Temporaries()
@@ -57,10 +60,10 @@ def _undefined(out: Emitter, instruction: IrInstruction) -> tuple[str, str] | No
         exact = out.value(f"{opcode} {wide} {left}, {right}")
         kept = out.resize(out.resize(exact, 2 * width, width), width, 2 * width, True)
         return out.value(f"icmp ne {wide} {exact}, {kept}"), "overflows a signed integer"
-    if opcode in ("fptosi", "fptoui") and operands[0].type in ("float", "double") and width <= 64:
+    if opcode in ("fptosi", "fptoui") and operands[0].type in _FLOATS and width <= 64:
         value = operands[0].text
-        if operands[0].type == "float":
-            value = out.value(f"fpext float {value} to double")
+        if operands[0].type != "double":
+            value = out.value(f"fpext {operands[0]} to double")
         low, high = (-(2 ** (width - 1)), 2 ** (width - 1)) if opcode == "fptosi" else (0, 2**width)
         below = out.value(
             f"fcmp {'ult' if low - 1.0 == low else 'ule'} double {value}, {low - 1}.0"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cgra.runtime.build.programs import FUNCTIONS, Programs
 from cgra.runtime.build.statics import RESULT, StaticObject
 from cgra.runtime.compare.naming import ObjectNames
-from cgra.runtime.data.elements import BYTE, is_pointer, leaves, member, spot
+from cgra.runtime.data.elements import BYTE, is_pointer, is_real, leaves, member, spot
 from cgra.runtime.data.inputs import Data
 from cgra.runtime.native.layout import DATA, END, TABLE, Object, ObjectKind
 from cgra.runtime.native.shared import Bytes
@@ -134,7 +134,8 @@ class MemoryComparison:
     def _in_object(self, index: int, kind: int, part: range) -> Difference | None:
         region = self._names.region(index)
         # What is left in a dead object still shows a wrong result, where it can be judged.
-        if kind == ObjectKind.DEAD and (self._tolerance or region.dtype.kind not in "if"):
+        is_number = region.dtype.kind == "i" or is_real(region.dtype)
+        if kind == ObjectKind.DEAD and (self._tolerance or not is_number):
             return None
         if kind == ObjectKind.DEAD and not self._judges_dead:
             self.dead_differ = True
@@ -160,7 +161,7 @@ class MemoryComparison:
         # Many integers look like NaN, so an object that may hold them keeps its NaNs' payloads.
         any_nan = not self._names.has_integers(region)
         for path, leaf in leaves(region.dtype):
-            if leaf.kind == "f":
+            if is_real(leaf):
                 ours, theirs = (member(side.view(region.dtype), path) for side in (cpu, cgra))
                 np.copyto(theirs, ours, where=agree(ours, theirs, self._tolerance, any_nan))
 

@@ -9,18 +9,19 @@ from cgra.runtime.build.programs import Programs
 from cgra.runtime.build.statics import StaticObject
 from cgra.runtime.data.elements import (
     BYTE,
-    SCALARS,
+    REALS,
     STORED,
     Dtype,
     dtype_of,
     leaves,
+    scalar_type,
     spot,
     type_name,
 )
 from cgra.runtime.native.layout import ARGUMENTS, DATA, TABLE, Object, ObjectKind
 from cgra.runtime.process.child import ChildProcess
 
-_FLOATS = 1 << STORED.index("f32") | 1 << STORED.index("f64")
+_FLOATS = sum(1 << STORED.index(name) for name in REALS)
 
 
 def object_table(run: ChildProcess) -> NDArray[Any]:
@@ -112,7 +113,8 @@ class ObjectNames:
 
 
 def _only(types: set[str]) -> Dtype:
-    return SCALARS[types.pop()] if len(types) == 1 else BYTE
+    only = scalar_type(types.pop()) if len(types) == 1 else None
+    return BYTE if only is None else only
 
 
 def _region(

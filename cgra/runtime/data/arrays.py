@@ -13,8 +13,10 @@ from cgra.runtime.data.elements import (
     SCALARS,
     Dtype,
     is_pointer,
+    is_real,
     leaves,
     pointee_of,
+    scalar_type,
     type_name,
 )
 from cgra.runtime.data.inputs import Data, StoredPointer
@@ -215,25 +217,25 @@ def _whole(shape: tuple[int | None, ...]) -> Shape | None:
 
 
 def element_type(slot: DeclaredEntry, spec: Spec, given: object = None) -> Dtype:
-    """'type' may change the sign of the source's type, or stand in for a struct's."""
+    """'type' may change the source's sign, give a small float's bits, or stand in for a struct."""
     source = slot.dtype
     if spec.type is None:
         if source is not None:
             return source
-        if isinstance(given, np.ndarray | np.generic) and type_name(given.dtype) in SCALARS:
-            return SCALARS[type_name(given.dtype)]
+        is_numpy = isinstance(given, np.ndarray | np.generic)
+        if is_numpy and (known := scalar_type(type_name(np.asarray(given).dtype))) is not None:
+            return known
         raise InputError(
             f"{slot.key}: the source does not give the type of its elements",
             "add it, as in {type: i32, size: 100}",
         )
-    stated = SCALARS[spec.type]
+    stated = scalar_type(spec.type)
+    assert stated is not None
     if source is None or (source.names and not slot.fixed and _only(source, stated)):
         return stated
-    if (
-        source.names
-        or source.itemsize != stated.itemsize
-        or (source.kind == "f") != (stated.kind == "f")
-    ):
+    is_bit_pattern = is_real(source) and source.itemsize == 2 and not is_real(stated)
+    is_same_kind = stated == source if is_real(source) else not is_real(stated)
+    if source.names or source.itemsize != stated.itemsize or not (is_same_kind or is_bit_pattern):
         raise InputError(
             f"{slot.key}: 'type' is {spec.type}, but the source has {type_name(source)}",
             "leave 'type' out",

@@ -17,13 +17,40 @@ POINTER: Dtype = np.dtype(np.int64, metadata={"pointer": True})
 BYTE: Dtype = np.dtype(np.uint8)
 SCALARS: dict[str, Dtype] = {
     **{f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)},
+    "f16": np.dtype("f2"),
     "f32": np.dtype("f4"),
     "f64": np.dtype("f8"),
     "bool": np.dtype(bool),
     "ptr": POINTER,
 }
+REALS = ("f16", "bf16", "f32", "f64")
 # The types that the checked run tells apart among an object's stores; each has a bit.
-STORED = ("f32", "f64", "i8", "i16", "i32", "i64", "ptr")
+STORED = (*REALS, "i8", "i16", "i32", "i64", "ptr")
+
+
+def scalar_type(name: str) -> Dtype | None:
+    if name == "bf16":
+        # Only kernels that have the type should wait for this import.
+        from ml_dtypes import bfloat16
+
+        return np.dtype(bfloat16)
+    return SCALARS.get(name)
+
+
+def is_real(dtype: Dtype) -> bool:
+    return dtype.kind == "f" or _is_bfloat(dtype)
+
+
+def _is_bfloat(dtype: Dtype) -> bool:
+    return dtype.name == "bfloat16"
+
+
+def real_limits(dtype: Dtype) -> "np.finfo[Any]":
+    if _is_bfloat(dtype):
+        from ml_dtypes import finfo
+
+        return finfo(dtype)
+    return np.finfo(dtype)
 
 
 def dtype_of(element: Element) -> Dtype:
@@ -32,8 +59,8 @@ def dtype_of(element: Element) -> Dtype:
     if element.type in SCALARS and (element.constants or element.is_char):
         facts = {"constants": dict(element.constants), "char": element.is_char}
         return np.dtype(SCALARS[element.type].type, metadata=facts)
-    if element.type in SCALARS:
-        return SCALARS[element.type]
+    if (scalar := scalar_type(element.type)) is not None:
+        return scalar
     fields = {field.name: field for field in element.fields if field.element.size}
     if not fields:
         return np.dtype([("bytes", BYTE, (max(element.size, 1),))])
@@ -79,7 +106,7 @@ def c_text(value: np.ndarray[Any, Any]) -> str:
 
 
 def scalar_name(ir_type: str) -> str:
-    return {"float": "f32", "double": "f64"}.get(ir_type, ir_type)
+    return {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}.get(ir_type, ir_type)
 
 
 def is_pointer(dtype: Dtype) -> bool:
@@ -105,8 +132,21 @@ def _fact(dtype: Dtype, key: str) -> Any:
 
 
 def bare(data: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """The array for others to keep: numpy warns when it saves one with metadata."""
-    return np.asarray(data.view(np.lib.format.drop_metadata(data.dtype)))
+    """The array for others to keep: numpy warns when it saves one with metadata.
+
+    Its files have no `bf16`, so such numbers become `f32`, which holds them exactly.
+    """
+    plain = np.asarray(data.view(np.lib.format.drop_metadata(data.dtype)))
+    if any(_is_bfloat(leaf) for _, leaf in leaves(data.dtype)):
+        return plain.astype(_without_bfloat(plain.dtype))
+    return plain
+
+
+def _without_bfloat(dtype: Dtype) -> Dtype:
+    if not dtype.names:
+        return SCALARS["f32"] if _is_bfloat(dtype) else dtype
+    members = {name: dtype[name] for name in dtype.names}
+    return np.dtype([(name, _without_bfloat(m.base), m.shape) for name, m in members.items()])
 
 
 def has_pointers(dtype: Dtype) -> bool:
@@ -118,6 +158,8 @@ def type_name(dtype: Dtype) -> str:
         return "struct"
     if is_pointer(dtype):
         return "ptr"
+    if _is_bfloat(dtype):
+        return "bf16"
     return next((name for name, each in SCALARS.items() if each == dtype), str(dtype))
 
 

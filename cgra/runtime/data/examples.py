@@ -16,6 +16,7 @@ from cgra.runtime.data.elements import (
     is_char,
     is_integer,
     is_pointer,
+    is_real,
     pointee_of,
     shape_given,
 )
@@ -88,7 +89,9 @@ class ExampleArgs:
             return None
         dtype = dtype_of(element)
         if parameter.ir_type != "ptr" and dtype.names is None:
-            other = {"f": 1.5, "b": True}.get(dtype.kind, counts.get(name, COUNT))
+            other = (
+                1.5 if is_real(dtype) else counts.get(name, True if dtype.kind == "b" else COUNT)
+            )
             return next(iter(constants_of(dtype)), other)
         shape = shape_given(parameter, counts)
         of_elements = dtype if len(shape) == 1 else None

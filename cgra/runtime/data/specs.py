@@ -19,7 +19,9 @@ from pydantic import (
 
 from cgra.sections import AnyCase
 
-TypeName = Literal["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "bool"]
+TypeName = Literal[
+    "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64", "bool"
+]
 Extent = Annotated[StrictInt, Field(ge=0)]
 
 # Each of these says what the data is, and leaves no room for the keys after it.
@@ -38,6 +40,7 @@ _FILE_KEYS = (
 MARKS = {"point": ".", "comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 
 _C_TYPES = {"short": "i16", "int": "i32", "unsigned": "u32", "float": "f32", "double": "f64"}
+_C_TYPES |= {"half": "f16", "_float16": "f16", "bfloat16": "bf16", "__bf16": "bf16"}
 
 
 def _type_name(value: object) -> object:

@@ -9,7 +9,14 @@ import numpy as np
 
 from cgra.errors import InputError
 from cgra.limits import MAX_ARRAY_BYTES
-from cgra.runtime.data.elements import Dtype, constants_of, has_pointers, type_name
+from cgra.runtime.data.elements import (
+    Dtype,
+    constants_of,
+    has_pointers,
+    is_real,
+    real_limits,
+    type_name,
+)
 from cgra.runtime.data.inputs import Data
 from cgra.runtime.data.specs import Spec
 from cgra.wording import suggestion
@@ -39,7 +46,7 @@ def filled(key: str, spec: Spec, dtype: Dtype, shape: Shape, seed: int, trial: i
         if spec.fill == "index":
             part[...] = np.arange(start, start + part.size).astype(dtype)
             continue
-        if dtype.kind == "f":
+        if is_real(dtype):
             share = random.random(part.size)
             part[...] = np.clip(low * (1 - share) + high * share, low, high)
         else:
@@ -52,7 +59,7 @@ def filled(key: str, spec: Spec, dtype: Dtype, shape: Shape, seed: int, trial: i
 
 def _range(key: str, spec: Spec, dtype: Dtype) -> tuple[float, float]:
     if spec.range is None:
-        return _DEFAULT_RANGES[dtype.kind]
+        return _DEFAULT_RANGES["f" if is_real(dtype) else dtype.kind]
     low, high = converted(f"{key}.range", spec.range, dtype).tolist()
     if not isfinite(low) or not isfinite(high):
         raise InputError(f"{key}.range: {list(spec.range)} has an end that is not finite")
@@ -60,10 +67,10 @@ def _range(key: str, spec: Spec, dtype: Dtype) -> tuple[float, float]:
 
 
 def _edges(dtype: Dtype, low: float, high: float, extremes: bool) -> Data:
-    near = [low, high, low + 1, high - 1, 0, 1, -1, *([-0.0] if dtype.kind == "f" else [])]
+    near = [low, high, low + 1, high - 1, 0, 1, -1, *([-0.0] if is_real(dtype) else [])]
     edges = [value for value in near if low <= value <= high]
-    if extremes and dtype.kind == "f":
-        real = np.finfo(dtype)
+    if extremes and is_real(dtype):
+        real = real_limits(dtype)
         sizes = [float(real.max), float(real.tiny), float(real.smallest_subnormal), np.inf]
         edges += [*sizes, *(-size for size in sizes), np.nan]
     elif extremes and dtype.kind != "b":
@@ -79,6 +86,8 @@ def typed(key: str, given: object, dtype: Dtype, expected: Sequence[int | None])
             return np.frombuffer(given, dtype).copy()
         if (text := _text(given, expected)) is not None:
             return text.view(dtype)
+    if is_real(dtype) and _is_raw(given, dtype):
+        return np.array(given).view(dtype)
     if not dtype.names:
         return converted(key, given, dtype)
     given = _by_column(given, dtype.names)
@@ -95,6 +104,12 @@ def typed(key: str, given: object, dtype: Dtype, expected: Sequence[int | None])
             raise InputError(f"{key}.{name} should have {extents(dtype[name].shape)} values")
         data[name] = typed(f"{key}.{name}", given[name], dtype[name].base, ())
     return data
+
+
+def _is_raw(given: object, dtype: Dtype) -> bool:
+    """Whether it has each element as its bytes, as files of version 1 have small floats."""
+    raw = np.dtype([("bytes", np.uint8, (dtype.itemsize,))])
+    return isinstance(given, np.ndarray) and given.dtype == raw
 
 
 def _text(given: object, expected: Sequence[int | None]) -> Data | None:
@@ -127,17 +142,19 @@ def _by_column(given: object, names: tuple[str, ...]) -> Data:
 def converted(key: str, values: object, dtype: Dtype) -> Data:
     """A new array. Reals round to a floating-point type; nothing else may change its value."""
     given = values if isinstance(values, np.ndarray) else np.array(values, object)
-    if given.dtype.kind not in "biuf":
+    if given.dtype != dtype and is_real(given.dtype):
+        given = given.astype(np.promote_types(np.float32, given.dtype))
+    if given.dtype.kind not in "biu" and not is_real(given.dtype):
         constants = constants_of(dtype)
         numbers = [_number(key, each, constants) for each in given.reshape(-1).tolist()]
         given = np.array(numbers, object).reshape(given.shape)
     if given.dtype == dtype:
         return np.array(given, dtype, order="C")
     with np.errstate(all="ignore"):
-        if dtype.kind == "f":
-            highest = float(np.finfo(dtype).max)
+        if is_real(dtype):
+            highest = float(real_limits(dtype).max)
             sizes = np.abs(given)
-            wrong = (sizes > highest * (1 + 2**-25)) & (sizes != np.inf)
+            wrong = (sizes > highest * (1 + float(real_limits(dtype).eps) / 4)) & (sizes != np.inf)
             hint = f"{type_name(dtype)} goes up to {highest:.3g}"
         else:
             low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

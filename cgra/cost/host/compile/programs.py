@@ -16,9 +16,11 @@ from cgra.frontend.c import clang, linking
 from cgra.frontend.c.ctype import define_ctype
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.kernel import Kernel
+from cgra.llvmir.float_parts import define_float_parts
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Function, Module
 from cgra.llvmir.reader import read_module
+from cgra.llvmir.small_floats import with_conversions
 from cgra.models.hosts.schema import Host
 
 _ABI_SUFFIXES = {0: "", 32: "f", 64: "d"}
@@ -59,6 +61,7 @@ def _as_written(kernel: Kernel, narrow: bool) -> Module:
         ir = linking.run_passes(ir, "instruction_namer")
     module = pruned(read_module(ir), kernel.symbol)
     define_ctype(module)
+    define_float_parts(module)
     code = (each for function in module.functions.values() for each in function.instructions())
     if not narrow or not any(each.opcode == "alloca" and "i64" in each.detail for each in code):
         return module
@@ -109,7 +112,7 @@ def flags_for(host: Host) -> tuple[str, ...]:
 
 def assembly_of(ir: str, kernel: Kernel, host: Host) -> str:
     try:
-        return clang.cross_compile(ir, Path(kernel.path), flags_for(host))
+        return clang.cross_compile(with_conversions(ir), Path(kernel.path), flags_for(host))
     except InputError as error:
         detail = re.search(r"error: (.*)", error.message)
         reason = detail[1] if detail else error.message

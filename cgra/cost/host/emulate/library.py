@@ -56,6 +56,7 @@ def _soft_floats(mode: str, letter: str, suffix: str) -> Iterator[tuple[str, _Ro
             yield f"__{float}{size}{mode}", _Routine(integer, letter, f"fcvt.{suffix}.{word}{sign}")
     ending = "f" if letter == "f" else ""
     yield f"ldexp{ending}", _Routine(f"{letter}i", letter, f"scale.{suffix}")
+    yield f"__powi{mode}2", _Routine(f"{letter}i", letter, f"power.{suffix}")
     for count, names in _MATHS.items():
         for name in names.split():
             yield name + ending, _Routine(count * letter, letter, f"call.{suffix}")

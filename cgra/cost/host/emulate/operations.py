@@ -81,6 +81,7 @@ _INTEGER_TYPES = {"w": "int32_t", "wu": "uint32_t", "l": "int64_t", "lu": "uint6
 _LIBRARY_FLOATS = {
     "call": "PACK(((TYPE (*)(TYPE, TYPE, TYPE))at->immediate)(A, B, C))",
     "scale": "PACK(ldexp(A, (int32_t)b))",
+    "power": "PACK(sizeof(TYPE) == 4 ? __builtin_powif(A, b) : __builtin_powi(A, b))",
     "order_or_above": "A < B ? -1 : A == B ? 0 : 1",
     "order_or_below": "A > B ? 1 : A == B ? 0 : -1",
     "unordered": "A != A || B != B",
