@@ -85,7 +85,11 @@ class _Loop:
             return f"{head} {target} {'=' if shape == 'map' else '^='} {value};"
         if shape == "sum":
             type = rng.choice(["uint32_t"] * 4 + ["uint64_t"] * 2 + ["uint16_t", "uint8_t"])
-            terms = [f"s {rng.choice('++-')}= {self.term()};" for _ in range(rng.choice([1, 1, 2]))]
+            tests = ["", "", "", "if (p > 50) ", f"if ({self.element()} > 3) ", "if (i & 2) "]
+            terms = [
+                f"{rng.choice(tests)}s {rng.choice('++-')}= {self.term()};"
+                for _ in range(rng.choice([1, 1, 2]))
+            ]
             body = " ".join(terms)
         else:
             type = rng.choice(["int", TYPES[self.kinds[0]]])

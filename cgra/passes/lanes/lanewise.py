@@ -15,8 +15,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from cgra.dfg.edit.staged_immediates import combined, is_staged
-from cgra.dfg.formulas import TRUE, resize
+from cgra.dfg.edit.staged_immediates import is_staged
+from cgra.dfg.formulas import TRUE
 from cgra.dfg.graph import Node, Operand
 from cgra.dfg.ops.table import OPS, opcode
 from cgra.dfg.scalars import Scalar, const
@@ -69,6 +69,14 @@ class LanePacker:
                 self._depth -= 1
             self._known[parts, lane] = found or self._words.gather(parts, lane)
         return self._known[parts, lane]
+
+    def mask(self, tests: Sequence[Operand], lane: int) -> Operand:
+        """A word whose lanes are all ones where the one-bit tests hold."""
+        with suppress(MissingOpError):
+            if found := self._mask(tests, lane):
+                return found
+        filled = (self._words.filled(test) for test in tests)
+        return self._words.gather(list(map(BitRange, filled)), lane)
 
     def close_recurrences(self) -> None:
         """Gives the carried words their values. Call it last."""
@@ -332,9 +340,9 @@ class LanePacker:
         return nodes if is_alike else None
 
     def _mask(self, tests: Sequence[Operand], lane: int, depth: int = 0) -> Operand | None:
-        """A word whose lanes are all ones where the one-bit tests hold."""
+        """The mask, if packed ops or the host can compute it."""
         if all(map(is_staged, tests)):
-            filled = (combined(lambda bit: resize(bit, f"i{lane}", True), each) for each in tests)
+            filled = map(self._words.filled, tests)
             return self._words.immediate(dict(enumerate(map(BitRange, filled))), lane)
         if compares := self._all_made_by(tests, "icmp"):
             return self._compared(compares, lane)

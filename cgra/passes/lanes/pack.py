@@ -15,6 +15,7 @@ from cgra.dfg.types import bits, is_float
 from cgra.passes.context import PassContext, SkipError
 from cgra.passes.lanes.fields import BitRange, ScalarFacts
 from cgra.passes.lanes.lanewise import LanePacker
+from cgra.passes.lanes.products import with_conditions_on_terms
 from cgra.passes.lanes.reductions import ReductionPacker
 from cgra.passes.lanes.thresholds import narrow_thresholds
 from cgra.passes.lanes.words import WordBuilder
@@ -34,6 +35,7 @@ class Pack:
             raise SkipError(f"model '{fabric.name}' has no `{lacking}`")
         packed = widen(context.of(dfg), lambda node: bits(node.opcode.on) in fabric.lanes)
         packed = narrow_thresholds(packed, fabric.lanes)
+        packed = with_conditions_on_terms(context.of(packed))
         for step in (_Packing.joined_words, _Packing.carried_results, _Packing.reductions):
             packed = step(_Packing(context.of(packed)))
         if packed == dfg:

@@ -7,13 +7,13 @@ A quantised network adds an offset to a factor, which then no longer fits its la
 taken out: the sum of `(x + p) * y` is that of `x * y`, plus `p` times that of `y`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.edit.algebra import family, is_negated
-from cgra.dfg.edit.staged_immediates import is_staged
+from cgra.dfg.formulas import FALSE
 from cgra.dfg.graph import Node, Operand
 from cgra.dfg.ops.intervals import is_inside, limits
 from cgra.dfg.ops.opcode import Range
@@ -23,9 +23,8 @@ from cgra.dfg.types import Type, bits
 from cgra.passes.context import PassContext
 from cgra.passes.lanes.fields import ScalarFacts, constant
 from cgra.passes.lanes.lanewise import LanePacker
+from cgra.passes.lanes.products import ALWAYS, ONE, Product, ProductReader, product_range
 from cgra.passes.lanes.words import WordBuilder
-
-_ONE = Operand(const("i64", 1))
 
 
 class Summand(NamedTuple):
@@ -33,22 +32,6 @@ class Summand(NamedTuple):
 
     value: Operand
     negated: bool = False
-
-
-class Factor(NamedTuple):
-    """One side of a product: a narrow value, plus an `offset` that a launch does not change."""
-
-    value: Operand
-    offset: Operand | None = None
-
-
-class _Product(NamedTuple):
-    """A summand as a product. `at` is its place among the tree's summands."""
-
-    at: int
-    x: Factor
-    y: Factor
-    negated: bool
 
 
 class _Dot(NamedTuple):
@@ -72,6 +55,7 @@ class ReductionPacker:
         self._facts = facts
         self._words = words
         self._packer = packer
+        self._reader = ProductReader(facts, words)
 
     def roots(self) -> Iterator[Node]:
         inner = {
@@ -123,12 +107,6 @@ class ReductionPacker:
             if len({offset for offset, _ in group}) > 1:
                 yield [number for _, number in sorted(group)]
 
-    def _lane_for(self, *columns: list[Operand]) -> int | None:
-        """The narrowest lane that all columns fit, each with a sign of its own."""
-        narrowest = min(self._facts.bits(use) for column in columns for use in column)
-        lanes = (lane for lane in self._words.lanes if lane <= narrowest)
-        return next((n for n in lanes if all(self._facts.sign(c, n) for c in columns)), None)
-
     def _is_recurrent(self, root: Node, use: Operand) -> bool:
         cycles = self._context.cycles
         return root.name in cycles and cycles.get(str(use.source)) == cycles[root.name]
@@ -141,7 +119,7 @@ class ReductionPacker:
         taken: set[int] = set()
         for numbers in self._by_word(values, [None] * len(values)):
             column = [values[number] for number in numbers]
-            if (lane := self._lane_for(column)) is None or len(column) * lane != words.bits:
+            if (lane := self._reader.lane_for(column)) is None or len(column) * lane != words.bits:
                 continue
             sign = self._facts.sign(column, lane)
             if words.has(_in_lanes(code.name, sign)):
@@ -164,14 +142,14 @@ class ReductionPacker:
 
     def _sum(self, root: Node, summands: list[Summand]) -> Operand | None:
         type = root.opcode.type
-        products = [self._product(at, each, type) for at, each in enumerate(summands)]
+        products = [self._reader.product(at, *each) for at, each in enumerate(summands)]
         # By the offset that their sum is multiplied with.
         dots: dict[Operand | None, list[_Dot]] = {None: []}
         extra: list[Summand] = []
         taken: set[int] = set()
-        for group, lane in self._dot_groups(products):
+        for group, lane in self._dot_groups(root, products):
             if bits(type) <= self._words.bits or self._fits_word([self._dot(group, lane)]):
-                extra += self._add_dots(group, lane, type, dots)
+                self._add_dots(group, lane, type, dots)
                 taken.update(product.at for product in group)
         if not taken:
             return None
@@ -186,95 +164,67 @@ class ReductionPacker:
             return self._chain(plain, self._added(rest, type))
         return self._added(self._totals(plain, type) + rest, type)
 
-    def _product(self, at: int, summand: Summand, type: Type) -> _Product:
-        facts = self._facts
-        value, negated = summand
-        extension = facts.made_by(value, "sext", "zext")
-        x, y = value, _ONE
-        if factors := self._factors(extension.operands[0] if extension else value):
-            span = _product_range(*map(facts.range, factors))
-            if extension is None or is_inside(
-                span, limits(bits(extension.opcode.on), extension.opcode.name == "sext")
-            ):
-                x, y = factors
-        if negated and (number := constant(y)) is not None:
-            y, negated = Operand(const("i64", -number)), False
-        may_split = extension is None and bits(type) <= self._words.bits
-        sides = (self._factor(each) if may_split else Factor(each) for each in (x, y))
-        first, second = sorted(sides, key=self._rank)
-        return _Product(at, first, second, negated)
+    def _dot_groups(
+        self, root: Node, products: list[Product]
+    ) -> Iterator[tuple[list[Product], int]]:
+        """The products of each dot product, and the bits of its lanes.
 
-    def _factors(self, use: Operand) -> tuple[Operand, Operand] | None:
-        if (node := self._facts.made_by(use, "mul", "shl")) is None:
-            return None
-        x, y = node.operands
-        if node.opcode.name == "mul":
-            return x, y
-        count = constant(y)
-        is_small = count is not None and 0 <= count < min(self._facts.bits(x), 16)
-        return (x, Operand(const("i64", 1 << (count or 0)))) if is_small else None
-
-    def _factor(self, use: Operand) -> Factor:
-        if node := self._facts.made_by(use, "add", "sub"):
-            value, offset = node.operands
-            if node.opcode.name == "add" and is_staged(value):
-                value, offset = offset, value
-            lane = self._lane_for([value])
-            if lane and is_staged(offset) and not self._facts.sign([use], lane):
-                if node.opcode.name == "sub":
-                    zero = Operand(const(node.opcode.type, 0))
-                    offset = self._words.new.op(node.opcode, zero, offset)
-                return Factor(value, offset)
-        return Factor(use)
-
-    def _rank(self, factor: Factor) -> tuple[int, int, tuple[str, ...]]:
-        """Orders a product's sides. The first decides the lanes, so it should lie in a word."""
-        _, (word, _) = self._facts.source_word(factor.value, min(self._words.lanes))
-        if not isinstance(word.source, str):
-            return 0, 0, ()
-        arrays = self._facts.dfg.by_name[word.source].arrays
-        return -self._facts.bits(word), self._lane_for([factor.value]) or 64, arrays
-
-    def _dot_groups(self, products: list[_Product]) -> Iterator[tuple[list[_Product], int]]:
-        """The products of each dot product, and the bits of its lanes."""
+        Those from one word go together. Gathering the rest, such as one channel's taps of a
+        depthwise convolution, still takes fewer ops than multiplying them one by one.
+        """
         kinds = [(each.negated, each.x.offset, each.y.offset) for each in products]
+        left = dict(enumerate(products))
         for numbers in self._by_word([each.x.value for each in products], kinds):
-            group = [products[number] for number in numbers]
-            if lane := self._lane_for(*_sides(group)):
-                count = self._words.bits // lane
-                for start in range(0, len(group) - 1, count):
-                    yield group[start : start + count], lane
+            for group, lane in self._in_words([products[number] for number in numbers]):
+                yield group, lane
+                for each in group:
+                    del left[each.at]
+        scattered: dict[object, list[Product]] = {}
+        for at, each in left.items():
+            sides = each.x.value, each.y.value
+            lane_bits = self._reader.lane_for(*([side] for side in sides))
+            # A shuffle on the way would make the recurrence longer.
+            is_recurrent = any(self._is_recurrent(root, side) for side in sides)
+            if lane_bits and constant(each.y.value) not in (1, -1) and not is_recurrent:
+                scattered.setdefault((kinds[at], lane_bits), []).append(each)
+        for group in scattered.values():
+            yield from self._in_words(group)
+
+    def _in_words(self, products: list[Product]) -> Iterator[tuple[list[Product], int]]:
+        if lane := self._reader.lane_for(*_sides(products)):
+            count = self._words.bits // lane
+            for start in range(0, len(products) - 1, count):
+                yield products[start : start + count], lane
 
     def _add_dots(
-        self, group: list[_Product], lane: int, type: Type, dots: dict[Operand | None, list[_Dot]]
-    ) -> list[Summand]:
-        """Returns what is left over where both sides have an offset."""
-        _, (_, p), (_, q), negated = group[0]
-        one = Factor(_ONE)
-        dots[None].append(self._dot(group, lane))
-        if p is not None:
-            sums = [each._replace(x=each.y, y=one) for each in group]
-            dots.setdefault(p, []).append(self._dot(sums, lane))
-        if q is not None:
-            dots.setdefault(q, []).append(self._dot([e._replace(y=one) for e in group], lane))
-        if p is None or q is None:
-            return []
-        multiply = opcode("mul", type)
-        both = self._words.new.op(multiply, p, q)
-        return [
-            Summand(self._words.new.op(multiply, both, Operand(const(type, len(group)))), negated)
-        ]
+        self, group: list[Product], lane: int, type: Type, dots: dict[Operand | None, list[_Dot]]
+    ) -> None:
+        """`(x + p) * (y + q)` is `x * y + p * y + q * x + p * q`."""
 
-    def _dot(self, group: list[_Product], lane: int) -> _Dot:
-        facts, words = self._facts, self._words
+        def add(offset: Operand | None, products: Iterable[Product]) -> None:
+            dots.setdefault(offset, []).append(self._dot(list(products), lane))
+
+        p, q = group[0].x.offset, group[0].y.offset
+        add(None, group)
+        if p is not None:
+            add(p, (each._replace(x=each.y, y=ONE) for each in group))
+        if q is not None:
+            add(q, (each._replace(y=ONE) for each in group))
+        if p is not None and q is not None:
+            both = self._words.new.op(opcode("mul", type), p, q)
+            add(both, (each._replace(x=ONE, y=ONE) for each in group))
+
+    def _dot(self, group: list[Product], lane: int) -> _Dot:
+        facts = self._facts
+        words = self._words
         xs, ys = _sides(group)
-        spans = [
-            _product_range(facts.range(x), facts.range(y)) for x, y in zip(xs, ys, strict=True)
-        ]
-        total = sum(low for low, _ in spans), sum(high for _, high in spans)
+        spans = list(map(product_range, map(facts.range, xs), map(facts.range, ys)))
+        total = sum(min(low, 0) for low, _ in spans), sum(max(high, 0) for _, high in spans)
         x, y = self._packer.values(xs, lane), self._packer.values(ys, lane)
-        if len(group) * lane < words.bits:
-            y = words.plain("and", y, words.number((1 << len(group) * lane) - 1))
+        conditions = [each.condition for each in group]
+        conditions += [Operand(FALSE)] * (words.bits // lane - len(group))
+        if set(conditions) != {ALWAYS}:
+            y = words.plain("and", y, self._packer.mask(conditions, lane))
         signs = facts.sign(xs, lane) + facts.sign(ys, lane)
         if signs == "us":
             return _Dot(y, x, lane, "su", group[0].negated, total)
@@ -344,13 +294,8 @@ class ReductionPacker:
         return dots * context.latency("packed_dot") + is_nest <= least_ii
 
 
-def _sides(group: list[_Product]) -> tuple[list[Operand], list[Operand]]:
+def _sides(group: list[Product]) -> tuple[list[Operand], list[Operand]]:
     return [each.x.value for each in group], [each.y.value for each in group]
-
-
-def _product_range(a: Range, b: Range) -> Range:
-    corners = [x * y for x in a for y in b]
-    return min(corners), max(corners)
 
 
 def _in_lanes(name: str, sign: str) -> str:

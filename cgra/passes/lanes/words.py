@@ -63,6 +63,12 @@ class WordBuilder:
         name = "trunc" if bits(target) < bits(source) else "sext" if signed else "zext"
         return self.new.op(opcode(name, target, source), value)
 
+    def filled(self, test: Operand) -> Operand:
+        """A word with a one-bit value in every bit."""
+        if is_staged(test):
+            return combined(lambda bit: resize(bit, self.type, signed=True), test)
+        return self.resized(test, "i1", self.type, signed=True)
+
     def lane_of(self, word: Operand, lane: int, index: int) -> Operand:
         shifted = self.plain("lshr", word, self.number(lane * index)) if index else word
         return self.resized(shifted, self.type, f"i{lane}")
@@ -98,8 +104,10 @@ class WordBuilder:
         return self._shuffled(sources[0], (self.number(0), {}), lane)[0]
 
     def in_word(self, part: BitRange) -> BitRange:
-        """The same bits, in a value that is as wide as a word."""
+        """The same bits, in a value that is as wide as a word. All new values are."""
         value, offset = part
+        if isinstance(value.source, str) and value.source not in self._dfg.by_name:
+            return part
         type = type_of(self._dfg, value)
         if skipped := offset - offset % self.bits:
             value = self.new.op(opcode("lshr", type), value, Operand(const(type, skipped)))

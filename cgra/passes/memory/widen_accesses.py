@@ -40,8 +40,7 @@ class WidenAccesses(Regional):
 def widen(context: PassContext, is_wanted: Callable[[Node], bool]) -> Dfg:
     source = context.dfg
     loads = [node for node in _narrow_accesses(context, "reads") if is_wanted(node)]
-    in_words = {node.name for node in _side_by_side(loads, context)}
-    dfg = loads_first(context, [node for node in loads if node.name in in_words])
+    dfg = loads_first(context, list(_behind_stores(loads, context)))
     for how, join in (("reads", _load_at_once), ("writes", _store_at_once)):
         context = context.of(dfg)
         joinable = [each for each in _neighbours(context, how) if is_wanted(each[0])]
@@ -77,14 +76,16 @@ def _narrow_accesses(context: PassContext, how: str) -> list[Node]:
     return [node for node in nodes if effect(node.opcode) == how and bits(node.opcode.on) in sizes]
 
 
-def _side_by_side(loads: list[Node], context: PassContext) -> Iterator[Node]:
-    """Those that a store may change, and that have a neighbour with the same predicate."""
+def _behind_stores(loads: list[Node], context: PassContext) -> Iterator[Node]:
+    """Those that only a store keeps from being joined with an earlier neighbour."""
     for group in groups(filter(context.may_change, loads), context):
-        places = {(offset, node.predicate) for offset, node in group.accesses}
+        seen: dict[tuple[int, Operand | None], Node] = {}
         for offset, node in group.accesses:
             gap = size(node.opcode.on)
-            if places & {(offset - gap, node.predicate), (offset + gap, node.predicate)}:
+            earlier = (seen.get((offset + each, node.predicate)) for each in (-gap, gap))
+            if any(other and context.clobbered(other, node) for other in earlier):
                 yield node
+            seen[offset, node.predicate] = node
 
 
 def _neighbours(context: PassContext, how: str) -> Iterator[Neighbours]:
