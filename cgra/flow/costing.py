@@ -8,10 +8,10 @@ from cgra.cost.host.costing import HostCosting
 from cgra.cost.host.estimate import launch_cycles
 from cgra.cost.host.record import HostCost, HostShare, NotCostedError, Offload
 from cgra.cost.memories import WordPrices, word_prices
+from cgra.cost.programs import program_statistics, with_program_loads
 from cgra.cost.statistics import statistics
 from cgra.cost.totals import priced
 from cgra.cost.whole import KernelCost, summed
-from cgra.dfg.manifest import manifest_of
 from cgra.flow.config.job import Job
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.options import RunOptions
@@ -29,7 +29,7 @@ def host_costing(
 
 def offloads_of(mapped: JobResult, sources: Mapping[str, SourceLoop]) -> list[Offload]:
     return [
-        Offload(sources[loop.name], loop.depth, loop.shared, manifest_of(loop.graph))
+        Offload(sources[loop.name], loop.depth, loop.shared, loop.manifest)
         for loop in mapped.mapped_loops
         if loop.graph
     ]
@@ -41,14 +41,24 @@ def with_array_figures(ran: JobResult) -> JobResult:
     names = [loop.name for loop in ran.mapped_loops]
     events = dict(zip(names, ran.shown_trial.events, strict=False))
     size = ran.scratchpad_bytes or 0
+    words = word_prices(ran.model.energy, size, ran.shown_trial.data_bytes)
 
     def counted(loop: LoopResult) -> LoopResult:
-        if loop.name not in events or loop.configuration is None:
+        if loop.name not in events:
             return loop
-        totals = priced(events[loop.name], ran.fabric.costs, loop.configuration.ii)
+        totals = priced(events[loop.name], ran.fabric.costs, loop.contexts)
         if ran.kernel and (scheduled := ran.kernel.scheduled_loops.get(loop.name)):
             totals = replace(totals, iterations=totals.iterations * scheduled.copies)
-        counts = statistics(ran.fabric, loop.configuration, ran.model.energy, totals, size)
+        prices = ran.model.energy
+        if loop.program:
+            totals = with_program_loads(totals, loop.program, ran.fabric)
+            executed = events[loop.name].executed
+            counts = program_statistics(
+                ran.fabric, loop.program, executed, prices, totals.cycles, words.main_memory
+            )
+        else:
+            assert loop.configuration is not None
+            counts = statistics(ran.fabric, loop.configuration, prices, totals, size)
         return replace(loop, totals=totals, statistics=counts)
 
     return replace(ran, loops=tuple(map(counted, ran.loops)))
@@ -103,7 +113,9 @@ def _loop_cost(ran: JobResult, loop: LoopResult, share: HostShare, words: WordPr
         launches = KernelCost(
             array_cycles=loop.array_cycles,
             offloaded_cycles=_offloaded_cycles(ran, loop, share),
-            energy_pj=launch_energy(ran.model, ran.fabric, loop.totals, loop.ii, array_pj, words),
+            energy_pj=launch_energy(
+                ran.model, ran.fabric, loop.totals, loop.contexts, array_pj, words
+            ),
         )
         parts.append(launches)
     return summed(parts)
@@ -116,7 +128,7 @@ def _offloaded_cycles(ran: JobResult, loop: LoopResult, share: HostShare) -> int
     Whatever the host does, each iteration on the array has spared the CPU a cycle.
     """
     assert loop.graph is not None and loop.launches is not None
-    launching = loop.launches * launch_cycles(manifest_of(loop.graph), ran.model.host)
+    launching = loop.launches * launch_cycles(loop.manifest, ran.model.host)
     kept = max(share.host.cycles - launching, 0)
     return min(max(share.cpu.cycles - kept, loop.iterations), share.cpu.cycles)
 
@@ -128,5 +140,6 @@ def _caveats(ran: JobResult, work: HostCost) -> Iterator[str]:
     if emulated := sorted({type for share in shares for type in share.cpu.emulated}):
         types = " and ".join(f"{type}s" for type in emulated)
         yield f"{ran.model.host.name} emulates {types} that the array has in hardware"
-    if launched and not ran.fabric.costs.dma_bytes_per_cycle:
+    # A sequenced array works in the host's memory, so there is nothing to transfer.
+    if launched and not (ran.fabric.costs.dma_bytes_per_cycle or ran.fabric.sequencer):
         yield "transfers are free in this model"

@@ -10,6 +10,7 @@ from cgra.dfg.manifest import Manifest
 from cgra.frontend.kernel import Kernel
 from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric
+from cgra.models.sequenced.program import SequencedProgram
 from cgra.runtime.data.inputs import Data, Inputs
 from cgra.sim.launch import Launch, LaunchOutcome
 from cgra.sim.residency import Turns
@@ -22,7 +23,7 @@ class Mapped:
     """A loop that runs on the simulated array."""
 
     manifest: Manifest
-    configuration: Configuration
+    configuration: Configuration | SequencedProgram
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,8 @@ class LoopEvents:
     dma_bytes: int = 0
     peak_bytes: int = 0
     resident_switches: int = 0
+    # On a sequenced array, the runs of each instruction.
+    executed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

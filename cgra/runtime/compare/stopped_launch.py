@@ -6,6 +6,7 @@ from itertools import combinations
 from cgra.dfg.types import signed_value
 from cgra.models.configuration import Instruction
 from cgra.models.fabric import Fabric
+from cgra.models.sequenced.program import SequencedProgram
 from cgra.runtime.compare.naming import ObjectNames
 from cgra.runtime.native.layout import Event, FloatMode
 from cgra.runtime.process.child import ChildProcess
@@ -128,6 +129,14 @@ class StoppedLaunch:
             return (
                 f"{loop}: {launch} reaches its cycle limit: the loop has run more iterations on "
                 "the CGRA than the whole kernel has instructions on the CPU"
+            )
+        if isinstance(self._configuration, SequencedProgram):
+            access = self._configuration.instructions[fault.context][fault.unit]
+            problem = "constant" if fault.kind == "read-only" else "no aligned word of an array"
+            return (
+                f"{loop}: '{access}' in instruction {fault.context} on PE "
+                f"{list(self._fabric.units[fault.unit].pe)} goes to the address "
+                f"{fault.address:#x}, which is {problem}, in {launch}"
             )
         issued = self._configuration.contexts[fault.context].instructions
         instruction = next(each for each in issued if each.unit == fault.unit)

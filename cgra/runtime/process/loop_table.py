@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from ctypes import sizeof
 from functools import cached_property
+from itertools import zip_longest
 from math import lcm
 from typing import Any
 
@@ -41,6 +42,7 @@ class LoopTable:
     def __init__(self, run: ChildProcess, loops: Sequence[Mapped | StandIn]) -> None:
         self._run = run
         self._loops = loops
+        self._executed: list[tuple[int, ...]] = [()] * len(loops)
         self._free = LOOPS + len(loops) * sizeof(LoopRecord)
 
     def install(self, fabric: Fabric | None, engines: Sequence[int], iterations: int) -> None:
@@ -106,6 +108,9 @@ class LoopTable:
         launch.iterations = outcome.iterations
         launch.straddles = outcome.straddles
         self._run.memory.write(launch.live_outs, np.array(outcome.live_outs, np.uint64))
+        loop = self._run.control.loop
+        counts = zip_longest(self._executed[loop], outcome.executed, fillvalue=0)
+        self._executed[loop] = tuple(map(sum, counts))
         if fault := outcome.fault:
             launch.fault = FAULTS.index(fault.kind)
             launch.fault_unit = fault.unit
@@ -134,9 +139,12 @@ class LoopTable:
         return self._run.memory.record(LoopRecord, LOOPS, index)
 
     def events(self) -> tuple[LoopEvents, ...]:
-        names = LoopEvents.__dataclass_fields__
+        names = LoopEvents.__dataclass_fields__.keys() - {"executed"}
         records = map(self.record, range(len(self._loops)))
-        return tuple(LoopEvents(*(getattr(record, name) for name in names)) for record in records)
+        return tuple(
+            LoopEvents(**{name: getattr(record, name) for name in names}, executed=executed)
+            for record, executed in zip(records, self._executed, strict=True)
+        )
 
     def profile(self, index: int) -> LoopProfile:
         record = self.record(index)
@@ -168,19 +176,20 @@ class LoopTable:
         manifest = loop.manifest
         configuration = loop.configuration
         given = (*manifest.live_ins, *manifest.counts, *manifest.parameters)
-        if len(given) + len(configuration.live_outs) > WORDS:
+        if len(given) + len(manifest.live_outs) > WORDS:
             raise InputError(f"{manifest.loop}: a launch may pass at most {WORDS:,} values")
         count = len(manifest.arrays)
+        static = configuration if isinstance(configuration, Configuration) else None
         return LoopRecord(
             live_ins=len(manifest.live_ins),
             levels=len(manifest.counts),
             parameters=len(manifest.parameters),
             array_count=count,
-            arrays=self._arrays(manifest, configuration),
+            arrays=self._arrays(manifest, static),
             host_addresses=manifest.host_addresses,
             returns_pointers=any(result.type == "ptr" for result in manifest.live_outs),
             planned=(fabric.memory.banks or 1) == 1 or manifest.host_addresses or count < 2,
-            ii=configuration.ii,
+            ii=static.ii if static else configuration.length,
             length=configuration.length,
         )
 
