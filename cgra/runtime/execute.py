@@ -59,6 +59,9 @@ def _execute(
             trials |= done
             batch = {}
             size = 0
+    for number, trial in trials.items():
+        if trial.dead_differ and trial.verdict == "match" and request.loops:
+            trials[number] = _with_dead_objects_judged(trial, request, number, memo)
     differing = next((k for k in sorted(trials) if trials[k].verdict == "mismatch"), None)
     if differing is not None and request.loops:
         _require_repeatable(replace(request, inputs=[request.inputs[differing]]))
@@ -85,6 +88,16 @@ def first_checked(request: Request, memo: RunMemo) -> tuple[Image, Checked]:
     if checked.error is not None:
         raise checked.error
     return image, checked
+
+
+def _with_dead_objects_judged(
+    trial: TrialResult, request: Request, number: int, memo: RunMemo
+) -> TrialResult:
+    """What the array leaves in local arrays must be what the same nests leave on the CPU."""
+    inputs = [request.inputs[number]]
+    again = execute(replace(request, inputs=inputs, watch=None, against_schedule=True), memo)
+    assert isinstance(again, Answer)
+    return again.trials[0] if again.trials[0].difference else trial
 
 
 def _require_repeatable(request: Request) -> None:

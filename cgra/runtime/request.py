@@ -83,6 +83,7 @@ class Request:
     loops, a run goes on after a failed launch check and finds the failures of the other loops.
     `time_limit` bounds the CPU seconds of the kernel itself, not those of the simulator.
     `watch` is called after every launch, which costs a copy of its memory.
+    With `against_schedule`, the CPU's side runs the transformed nests, and not the reference.
     """
 
     kernel: Kernel
@@ -97,6 +98,7 @@ class Request:
     time_limit: float = 10.0
     watch: Callable[[Recorded], None] | None = None
     progress: Callable[[str], None] | None = None
+    against_schedule: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,8 @@ class TrialResult:
     files: Mapping[str, bytes] = field(default_factory=dict)
     scratchpad_bytes: int = 0
     data_bytes: int = 0
+    # Whether objects that had ended differ, in a way that a schedule may explain.
+    dead_differ: bool = False
 
 
 @dataclass(frozen=True)

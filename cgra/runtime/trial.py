@@ -7,6 +7,7 @@ that yields the launches which Python has to simulate, so that those of many can
 from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from cgra.errors import KernelError
 from cgra.runtime.build.jit import Library
@@ -54,6 +55,12 @@ class Setup:
     host: Library
     engines: Engines
     spares: Spares | None
+
+    @cached_property
+    def reference(self) -> Library:
+        if self.request.against_schedule:
+            return self.programs.host(self.request.kernel.scheduled_ir, ())
+        return self.programs.reference
 
     def paused_run(self, library: Library, image: Image, checked: Checked) -> ChildProcess:
         program = self.request.program
@@ -140,9 +147,10 @@ class TrialRun:
         self._programs = setup.programs
         self._checked = checked
         self._host = HostRun(setup, number, image, checked)
-        self._cpu = setup.paused_run(setup.programs.reference, image, checked)
+        self._cpu = setup.paused_run(setup.reference, image, checked)
         self._compared = 0
         self._data_bytes = 0
+        self._dead_differ = False
         self._outputs: dict[str, Data] = {}
         self._returned: int | float | str | None = None
 
@@ -172,7 +180,10 @@ class TrialRun:
         cpu = self._cpu
         host = self._host
         tolerance = self._request.tolerance
-        comparison = MemoryComparison(self._programs, cpu, host.run, host.names, tolerance)
+        is_alike = self._request.against_schedule or not self._request.kernel.scheduled_ir
+        comparison = MemoryComparison(
+            self._programs, cpu, host.run, host.names, tolerance, judges_dead=is_alike
+        )
         event = yield from host.advance()
         # A run that fails a check in the kernel's first call needs no reference.
         if event in FAILURE_KINDS:
@@ -186,6 +197,7 @@ class TrialRun:
             found = comparison.difference()
             calls = cpu.control.returns
             self._compared = comparison.compared_bytes
+            self._dead_differ = comparison.dead_differ
             if found:
                 self._keep_outputs()
                 call = f" when call {calls} returns" if calls > 1 else ""
@@ -265,4 +277,5 @@ class TrialRun:
             files=run.files(),
             scratchpad_bytes=run.control.peak_resident,
             data_bytes=self._data_bytes,
+            dead_differ=self._dead_differ,
         )

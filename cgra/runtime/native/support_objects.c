@@ -32,6 +32,11 @@ static struct Object *owner(word address) {
   return &objects[low];
 }
 
+/* For a transformed nest whose subscripts come from data. Memory that we do not know may be any. */
+int cgra_are_apart(word first, word second) {
+  return owner(first) && owner(second) && owner(first) != owner(second);
+}
+
 /* Zeros would hide a missing store, and NaNs a wrong one. These bytes are ordinary numbers in
  * every type, and the same on both sides. */
 static void fill_with_garbage(word address, word size) {
