@@ -41,6 +41,7 @@ OF_ONE = {
 }
 OF_TWO = {"fmin": min, "fmax": max, "fmod": math.fmod, "atan2": math.atan2, "hypot": math.hypot}
 OF_TWO |= {"copysign": math.copysign, "remainder": math.remainder}
+OF_TWO["fdim"] = lambda a, b: max(a - b, 0.0)
 
 
 def soft_float(kind):

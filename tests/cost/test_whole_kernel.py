@@ -200,3 +200,10 @@ def test_a_saved_mapping_gives_the_same_figures(run, tmp_path):
     assert (again.cpu_cycles, again.total_cycles) == (result.cpu_cycles, result.total_cycles)
     assert again.total_energy_pj_estimate == result.total_energy_pj_estimate
     assert again.host_loops[0].unprofitable
+
+
+@pytest.mark.parametrize("returned", ["a + 3", "0"])
+def test_a_kernel_that_returns_a_pointer_is_costed_on_32_bits(write, returned):
+    source = f"int *k(int *a) {{ for (int i = 0; i < 32; i++) a[i] += i; return {returned}; }}"
+    config = {"kernel": str(write("k.c", source)), "args": {"a": {"size": 32}}, "passes": "default"}
+    assert cgra.run(config, model=MODEL).speedup > 1

@@ -150,5 +150,8 @@ def _add_start(module: Module, kernel: Function, host: Host) -> None:
     else:
         lines.append(f"  %result = {call_of(kernel, arguments)}")
         lines.append(f"  store {kernel.return_type} %result, ptr @{RESULT}")
+    if kernel.return_type == "ptr" and host.width == 32:
+        slot = f"ptr elementtype(i64) @{RESULT}"
+        lines.append(f'  call void asm sideeffect "cgra.complete $0", "*m"({slot})')
     module.functions |= read_module("\n".join([*lines, "  ret void", "}"])).functions
     module.variables[RESULT] = Variable(RESULT, ["external dso_local global"], "[0 x i64]", "", [])
