@@ -8,6 +8,7 @@ fixed point, and the level ends whenever the sum wraps.
 from functools import reduce
 
 from cgra.dfg.analysis.affine import Affine
+from cgra.dfg.analysis.row_windows import is_row_end
 from cgra.dfg.edit.editor import Additions, substitute
 from cgra.dfg.formulas import TRUE, all_of, apply, compare, product_fits, resize
 from cgra.dfg.graph import Assumption, Dfg, Node, Operand
@@ -34,7 +35,7 @@ class LevelFlags:
         for node in dfg.nodes:
             condition = node.opcode.condition
             is_plain = condition in ("eq", "ne") and node.predicate is None
-            if is_plain and self._affine.is_row_end(node, self._width):
+            if is_plain and is_row_end(self._affine, node, self._width):
                 flag = self.end(self._affine.levels - 1)
                 negation = opcode("xor", "i1"), flag, Operand(TRUE)
                 flags[node.name] = flag if condition == "eq" else self._new.op(*negation)

@@ -30,8 +30,8 @@ def listed(folder, text, select=(), **settings):
     return found
 
 
-@pytest.mark.parametrize("passes", [None, "auto"])
-def test_a_loop_round_a_long_fill_is_on_the_host(write, passes):
+@pytest.mark.parametrize(("passes", "exit_code"), [("default", 3), ("flatten", 0)])
+def test_a_loop_round_a_long_fill_is_on_the_host_unless_flattened(write, passes, exit_code):
     write("k.c", FILL)
     arguments = {"a": {"size": 4}, "rows": {"size": 12}, "w": 3, "n": 4}
     result = cgra.run("k.c", arguments, settings={"require": "all", "passes": passes})
@@ -39,7 +39,7 @@ def test_a_loop_round_a_long_fill_is_on_the_host(write, passes):
         ("k.c:3", True),
         ("k.c:5", False),
     ]
-    assert result.exit_code == 3
+    assert result.exit_code == exit_code
 
 
 def test_two_copies_one_in_a_helper_and_all_on_one_line(tmp_path):

@@ -133,7 +133,7 @@ def test_a_nest_runs_as_one_loop_where_its_counts_are_fixed(name, tmp_path):
     depth, body = NESTS[name]
     kernel = compiled(tmp_path, f"long f(int *a, int *b, float *x, int n) {{ {body} }}")
     (loop,) = assert_exact(kernel, *map(arguments, (0, 1, 2, 12)), deepest=True)
-    assert loop.deepest() == depth
+    assert (loop.deepest_counted(), loop.deepest()) == (depth, max(depth, 2))
     assert len(loop.graph(depth).counts) == (depth if depth > 1 else 0)
 
 

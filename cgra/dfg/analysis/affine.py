@@ -80,16 +80,6 @@ class Affine(IterationSpace):
         source = operand.source
         return tuple(self._checks[source]) if source in self._checks else ()
 
-    def is_row_end(self, test: Node, count_bits: int = 64) -> bool:
-        """Whether an `icmp`'s operands are equal just when a nest's innermost level ends."""
-        level = self.levels - 1
-        code = test.opcode
-        if not level or code.name != "icmp" or bits(code.on) < count_bits:
-            return False
-        gap = self.form(test.operands[0]) - self.form(test.operands[1])
-        gap_at_row_end = Polynomial.of(Index(level)) - self.counts[level] + 1
-        return not (gap - gap_at_row_end).wrapped(code.on).terms
-
     def _analyse(self) -> None:
         """Carried values start opaque. Each round solves those that the last one explains."""
         dfg = self.dfg

@@ -23,10 +23,9 @@ from cgra.dfg.analysis.implied_orders import without_implied
 from cgra.dfg.analysis.iteration_space import IterationSpace
 from cgra.dfg.analysis.ordering import OrderedAccess, Ordering
 from cgra.dfg.analysis.polynomial import Index, Polynomial
-from cgra.dfg.analysis.row_windows import active_in_row
-from cgra.dfg.analysis.trip_counts import Test, alternatives, defining
+from cgra.dfg.analysis.row_windows import row_window
 from cgra.dfg.formulas import FALSE, TRUE
-from cgra.dfg.graph import Assumption, Dfg, Node, Operand, Order, Promise
+from cgra.dfg.graph import Assumption, Dfg, Node, Order, Promise
 from cgra.dfg.ops.table import effect
 from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import size
@@ -170,11 +169,10 @@ class Dependences:
         """Accesses of a kind differ only in a constant offset, as unrolling makes them."""
         if node.name not in self._kind_of:
             address = self._affine.form(node.operands[0])
-            ends = (self._needs_row_end(node, distance) for distance in (0, 1))
-            active = active_iterations(self._dfg, node), active_in_row(self._affine, node)
+            active = active_iterations(self._dfg, node), row_window(self._affine, node)
             # The control flow of an irregular nest has an answer of its own for each access.
             own = node.name if self._dfg.control else None
-            traits = address - address.offset, size(node.opcode.on), active, *ends, own
+            traits = address - address.offset, size(node.opcode.on), active, own
             kind = self._kinds.setdefault(traits, len(self._kinds))
             self._kind_of[node.name] = kind, address.offset
         return self._kind_of[node.name]
@@ -215,9 +213,9 @@ class Dependences:
 
     def _over_idle_start(self, a: Node, b: Node) -> int:
         """The least distance, if `b` follows `a` only in a later row, whose start it sits out."""
-        before, after = (active_in_row(self._affine, node) for node in (a, b))
+        before, after = (row_window(self._affine, node) for node in (a, b))
         is_done = after.last is not None and after.last <= before.first
-        return after.first + 1 if is_done or self._needs_row_end(a, distance=0) else 1
+        return after.first + 1 if is_done or before.at_end else 1
 
     def _by_addresses(self, a: Node, b: Node, least: int) -> int | None:
         first, second = map(self._access, (a, b))
@@ -256,16 +254,7 @@ class Dependences:
         inner = Index(self._affine.levels - 1)
         if inner.level == 0 or any(inner in each.address.atoms() for each in (first, second)):
             return False
-        return self._needs_row_end(a, distance=0) or self._needs_row_end(b, distance=1)
-
-    def _needs_row_end(self, node: Node, distance: int) -> bool:
-        """Whether the node runs only at a row's end (distance 0), or only at its start (1)."""
-        if node.predicate is None or self._affine.levels == 1:
-            return False
-        skips = alternatives(self._dfg, Test(node.predicate, False))
-        flags = [test.value for test in skips if not test.wanted]
-        tests = (defining(self._dfg, Operand(f.source)) for f in flags if f.distance == distance)
-        return any(t and t.opcode.condition == "eq" and self._affine.is_row_end(t) for t in tests)
+        return row_window(self._affine, a).at_end or row_window(self._affine, b).at_start
 
     def _assume(self, holds: Scalar, text: str) -> None:
         if holds != TRUE:

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from cgra.dfg.analysis.affine import Affine
+from cgra.dfg.analysis.row_windows import is_row_end
 from cgra.dfg.edit.editor import Additions, map_operands
 from cgra.dfg.edit.staged_immediates import is_staged
 from cgra.dfg.formulas import TRUE, apply
@@ -76,12 +78,12 @@ class Rows:
     def _ends(self, node: Node) -> bool:
         if node.opcode != opcode("icmp", "i1", "i64", "eq") or node.predicate is not None:
             return False
-        left, right = node.operands
-        counts = self._dfg.counts
-        if left != index(len(counts)) or right.distance or not isinstance(right.source, Scalar):
-            return False
-        form = scalar_forms(self._dfg).invariant
-        return (form(counts[-1]) - form(right.source)).constant == 1
+        is_immediate = (not isinstance(use.source, str) for use in node.operands)
+        return all(is_immediate) and is_row_end(self._forms, node)
+
+    @cached_property
+    def _forms(self) -> Affine:
+        return scalar_forms(self._dfg)
 
 
 def scalar_forms(dfg: Dfg) -> Affine:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from cgra.dfg.graph import Dfg
 from cgra.errors import InputError, UnsupportedError
@@ -21,6 +22,7 @@ from cgra.wording import nearest
 
 # Pairs of arrays that are one object.
 Pairs = tuple[tuple[str, str], ...]
+Builder = Callable[[int, Pairs], Partition]
 
 
 class SourceLoop:
@@ -54,11 +56,11 @@ class SourceLoop:
 
     def deepest(self, shared: Iterable[tuple[str, str]] = ()) -> int:
         """How many levels of the nest round it can run as one loop."""
-        return self._deepest(self.partition, tuple(shared))
+        return self._deepest(self.partition, shared)
 
     def deepest_counted(self, shared: Iterable[tuple[str, str]] = ()) -> int:
-        """How many of those have a trip count that is known at the launch."""
-        return self._deepest(self._counted, tuple(shared))
+        """How many of those run by trip counts that are known at the launch."""
+        return self._deepest(self._counted, shared)
 
     def absorbed(self, depth: int) -> list[str]:
         """The names of the other innermost loops that run in the graph of so many levels."""
@@ -80,10 +82,11 @@ class SourceLoop:
                 raise
         return self._built(self._irregular, depth, pairs)
 
-    def _deepest(self, build: Callable[[int, Pairs], Partition], pairs: Pairs) -> int:
+    def _deepest(self, build: Builder, shared: Iterable[tuple[str, str]]) -> int:
+        pairs = tuple((first, second) for first, second in shared)
         for depth in range(2, self._reach + 1):
             try:
-                build(depth, tuple((first, second) for first, second in pairs))
+                build(depth, pairs)
             except UnsupportedError:
                 return depth - 1
         return self._reach
@@ -91,9 +94,8 @@ class SourceLoop:
     def _counted(self, depth: int, pairs: Pairs) -> Partition:
         return self._built(self._regular, depth, pairs)
 
-    def _built(
-        self, build: Callable[[int, Pairs], Partition], depth: int, pairs: Pairs
-    ) -> Partition:
+    def _built(self, build: Builder, depth: int, pairs: Pairs) -> Partition:
+        """Refusals are remembered too, since the search asks again and again."""
         key = build.__name__, depth, pairs
         if key not in self._partitions:
             try:
@@ -108,7 +110,12 @@ class SourceLoop:
         return built
 
     def _regular(self, depth: int, pairs: Pairs) -> Partition:
-        return with_promise(partition(self.name, Nest(self._cfg, self._loop, depth), pairs))
+        built = partition(self.name, Nest(self._cfg, self._loop, depth), pairs)
+        if depth > 1 and LoopProofs(self._counted(1, pairs)).are_lost_in(built):
+            with suppress(UnsupportedError):
+                self._built(self._irregular, depth, pairs)
+                raise NotLiftableError("keeps what was proved only as an irregular nest")
+        return with_promise(built)
 
     def _irregular(self, depth: int, pairs: Pairs) -> Partition:
         if depth > len(self.levels):

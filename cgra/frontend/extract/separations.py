@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations, product
 
+from cgra.dfg.analysis.affine import Affine
 from cgra.dfg.analysis.dependences import Dependences, may_share
 from cgra.dfg.analysis.trip_counts import trip_count
 from cgra.dfg.control import Separation
@@ -38,6 +39,20 @@ class LoopProofs:
             may_share(dfg, store, load) and self._dependences.distance(store, load) == 1
             for store, load in product(stores, loads)
         )
+
+    def are_lost_in(self, counted: Partition) -> bool:
+        """Whether a counted nest would make a load wait for a store that it is proved to miss.
+
+        So it is when rows start at places from data, which leaves their addresses not affine.
+        """
+        dfg = counted.dfg
+        kept = [each for each in self.separations(counted) if each.distance > 1]
+        pairs = [(dfg.by_name[each.before], dfg.by_name[each.after]) for each in kept]
+        pairs = [pair for pair in pairs if effect(pair[1].opcode) == "reads"]
+        if not pairs:
+            return False
+        form = Affine(dfg, speculative=True).form
+        return any(not form(node.operands[0]).is_affine for pair in pairs for node in pair)
 
     def separations(self, nest: Partition) -> Iterator[Separation]:
         loop = self._loop
