@@ -16,6 +16,7 @@ from cgra.frontend.extract.promises import with_promise
 from cgra.frontend.extract.separations import LoopProofs, with_separations
 from cgra.frontend.kernel import Kernel, Mark
 from cgra.frontend.lift.values import NotLiftableError
+from cgra.frontend.long_integers import without_long_integers
 from cgra.llvmir.debug_info import Place
 from cgra.llvmir.syntax import unquote
 from cgra.wording import nearest
@@ -172,7 +173,7 @@ def find_loops(kernel: Kernel, select: Iterable[str | int] = ()) -> list[SourceL
     `select` has lines (`7`, `"fir.c:7"`), C labels and loop names. One that names an outer loop
     chooses all the innermost loops in it.
     """
-    cfg = ModuleCopy(kernel).cfg
+    cfg = without_long_integers(ModuleCopy(kernel)).cfg
     hidden = {each.loop: each for each in hidden_loops(cfg)}
     frames = {loop: cfg.frames(loop) for loop in cfg.loops}
     frames |= {loop: each.frames for loop, each in hidden.items()}
