@@ -26,9 +26,26 @@ class NestExtent:
 
     @cached_property
     def exit(self) -> str:
-        """The block after it, if the last loop ends at its top."""
-        last = self.loops[-1]
-        return next(to for to in self.cfg.graph.succ[last.header] if to not in last.blocks)
+        """The block after it."""
+        return next(to for to in self.targets(self.last_test) if to not in self.loops[-1].blocks)
+
+    @cached_property
+    def last_test(self) -> str:
+        """The block from which it is left."""
+        return self.leaving(self.loops[-1])[0]
+
+    def leaving(self, loop: Loop) -> list[str]:
+        """The blocks that may end the loop."""
+        return [each for each in sorted(loop.blocks) if set(self.targets(each)) - loop.blocks]
+
+    def targets(self, label: str) -> list[str]:
+        """Without the way that never runs, which clang gives the `switch` behind a `continue`."""
+        blocks = self.cfg.blocks
+        branch = blocks[label].terminator
+        labels = list(dict.fromkeys(branch.labels))
+        if branch.opcode == "switch" and blocks[labels[0]].instructions[0].opcode == "unreachable":
+            return labels[1:]
+        return labels
 
     def used_after(self) -> set[str]:
         """Its names that the code outside reads."""

@@ -41,14 +41,17 @@ class _Reference(NamedTuple):
 def with_footprints(nest: LoopNest) -> LoopNest:
     references = _references(nest)
     written = {each.array for each in accesses_in(nest.body) if each.writes}
+    unsure = (each for each in accesses_in(nest.body) if each.offset is None or not each.is_exact)
+    inexact = frozenset(each.array for each in unsure if each.array)
+    # The others may well fail their test, so `require_order` adds those that a step needs.
     apart = [
         pair
-        for pair in combinations(references, 2)
+        for pair in combinations((each for each in references if each not in inexact), 2)
         if written.intersection(pair) and not are_distinct_objects(nest, *pair)
     ]
     conditions = list(nest.conditions)
     footprints = defaultdict[str, list[tuple[Polynomial, Polynomial]]](list)
-    for array in dict.fromkeys(array for pair in apart for array in pair):
+    for array in references:
         for access, offset, loops in references[array]:
             first = lowest(offset, loops)
             last = highest(offset + (access.size - 1), loops)
@@ -57,6 +60,7 @@ def with_footprints(nest: LoopNest) -> LoopNest:
     nest = replace(
         nest,
         apart=tuple(apart),
+        inexact=inexact,
         footprints={array: tuple(dict.fromkeys(ends)) for array, ends in footprints.items()},
         conditions=tuple(conditions),
     )
@@ -67,7 +71,10 @@ def with_footprints(nest: LoopNest) -> LoopNest:
 
 
 def are_distinct_objects(nest: LoopNest, first: str, second: str) -> bool:
-    return first in nest.objects and second in nest.objects
+    pair = {first, second}
+    # An argument had its value before the kernel's local arrays existed.
+    is_older = bool(pair & nest.arguments and pair & nest.local_arrays)
+    return first != second and (pair <= nest.objects or is_older)
 
 
 def _references(nest: LoopNest) -> dict[str, list[_Reference]]:
@@ -114,7 +121,7 @@ def _row_strides(references: Sequence[_Reference]) -> list[Polynomial]:
     """The strides that are single terms and longer than an element, longest first."""
 
     def strides() -> Iterator[Polynomial]:
-        element = max(each.access.size for each in references)
+        element = min(each.access.size for each in references)
         for _, offset, loops in references:
             for gain in (slope(offset, loop.index) for loop in loops):
                 if len(gain.terms) == 1 and (gain.constant is None or abs(gain.offset) > element):

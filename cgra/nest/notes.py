@@ -15,7 +15,7 @@ from cgra.nest.applying import Application
 from cgra.nest.extent import NestExtent
 from cgra.nest.transform.step import NestStep
 from cgra.nest.tree import CountedLoop, loops_in
-from cgra.nest.writer import add_metadata
+from cgra.nest.write.code import add_metadata
 
 _TAG = '!"cgra.scheduled"'
 _AS_WRITTEN = "this is the nest as written, which runs if a check of the new one fails"

@@ -45,6 +45,15 @@ def never_negative(value: Polynomial, loops: Sequence[CountedLoop]) -> tuple[Pol
     return (least.value, *least.conditions)
 
 
+def is_never_negative(value: Polynomial, loops: Sequence[CountedLoop]) -> bool:
+    """Whether the loops' bounds show that, whatever the parameters are."""
+    if all(each.constant is not None and each.offset >= 0 for each in never_negative(value, loops)):
+        return True
+    # Within a loop, its span is positive.
+    rests = (lowest(value - (loop.span - 1), loops).value.constant for loop in loops)
+    return any(rest is not None and rest >= 0 for rest in rests)
+
+
 def fitting(value: Polynomial, type: str) -> tuple[Polynomial, ...]:
     """The conditions under which a signed integer of the type holds the value."""
     return () if type == "i64" else within(value, 1 << int(type[1:]) - 1)
@@ -61,6 +70,6 @@ def leading_sign(value: Polynomial) -> int:
 
 
 def _last(loop: CountedLoop) -> Polynomial:
-    if loop.trips is None:
+    if loop.whole_trips is None:
         return loop.stop - loop.direction
-    return loop.start + (loop.trips - 1) * loop.step
+    return loop.start + (loop.whole_trips - 1) * loop.step

@@ -20,11 +20,13 @@ from cgra.llvmir.reader import read_module
 from cgra.nest.applying import Application
 from cgra.nest.extent import NestExtent
 from cgra.nest.notes import ScheduleNotes
-from cgra.nest.reader import read_nest
+from cgra.nest.read.reader import read_nest
+from cgra.nest.registers import with_registers
 from cgra.nest.transform.fuse_loops import FuseLoops
 from cgra.nest.transform.step import NestStep
 from cgra.nest.tree import LoopNest, LoopOrigin, NestError
-from cgra.nest.writer import NestWriter
+from cgra.nest.write.local_arrays import align_objects, drop_lifetimes
+from cgra.nest.write.writer import NestWriter
 
 _TO_SSA_FORM = ("always_inliner", "sroa", "dead_code_elimination", "loop_simplify")
 _OTHER_DATA = "the compiler would keep other local arrays in memory than in the reference"
@@ -61,11 +63,12 @@ def scheduled(
             changed.append((extent, nest))
     for extent, nest in changed:
         notes.mark_as_written(extent)
-        NestWriter(extent, nest, notes.mark).write()
+        drop_lifetimes(extent)
+        NestWriter(extent, with_registers(nest), notes.mark).write()
     kernel = replace(kernel, scheduled_ir="")
     if changed:
         module = _optimised(cfg)
-        if _share_their_data(read_module(kernel.ir), module):
+        if align_objects(read_module(kernel.ir), module, kernel.symbol):
             kernel = replace(kernel, scheduled_ir=str(module))
         else:
             notes.record_given_up(_OTHER_DATA)
@@ -129,15 +132,3 @@ def _optimised(cfg: Cfg) -> Module:
     module = read_module(linking.run_passes(text, "instruction_namer"))
     shaping.after_optimising(module, kernel.symbol)
     return module
-
-
-def _share_their_data(reference: Module, host: Module) -> bool:
-    """The comparison takes in every object, so both need the same globals and local arrays."""
-
-    def locals_in(module: Module) -> list[tuple[str, str]]:
-        code = ((f.symbol, each) for f in module.functions.values() for each in f.instructions())
-        return [(symbol, each.detail) for symbol, each in code if each.opcode == "alloca"]
-
-    both = reference.variables.keys() & host.variables.keys()
-    are_same = (reference.variables[each].initial == host.variables[each].initial for each in both)
-    return all(are_same) and locals_in(reference) == locals_in(host)

@@ -4,12 +4,14 @@ A symbol stands for the signed value of its integer, so the arithmetic here is t
 """
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from math import prod
 
 from cgra.dfg.analysis.polynomial import Monomial, Polynomial
 from cgra.dfg.scalars import LiveIn
 
 
+@lru_cache(maxsize=1024)
 def symbol(name: str) -> Polynomial:
     return Polynomial.of(LiveIn(name, "i64"))
 
@@ -27,11 +29,17 @@ def symbols_in(polynomial: Polynomial) -> set[str]:
 
 
 def substituted(polynomial: Polynomial, values: Mapping[str, Polynomial]) -> Polynomial:
-    total = Polynomial()
+    if values.keys().isdisjoint(symbols_in(polynomial)):
+        return polynomial
+    terms: list[tuple[Monomial, int]] = []
     for monomial, coefficient in polynomial.terms.items():
-        parts = (values.get(name, symbol(name)) for name in factors(monomial))
-        total += prod(parts, start=Polynomial.of(coefficient))
-    return total
+        names = factors(monomial)
+        if values.keys().isdisjoint(names):
+            terms.append((monomial, coefficient))
+        else:
+            parts = (values[name] if name in values else symbol(name) for name in names)
+            terms += prod(parts, start=Polynomial.of(coefficient)).terms.items()
+    return Polynomial(terms)
 
 
 def slope(polynomial: Polynomial, index: str) -> Polynomial:

@@ -16,7 +16,7 @@ from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.llvmir.debug_info import Place
 from cgra.llvmir.instruction import Value
 from cgra.llvmir.syntax import NAME
-from cgra.nest.symbols import substituted, symbols_in
+from cgra.nest.symbols import substituted, symbol, symbols_in
 
 LOCAL = re.compile(f"%{NAME}")
 
@@ -31,6 +31,7 @@ class ArrayAccess:
 
     Either is None where it is not known. `subscripts` are the offset split into rows, outermost
     first and the last in bytes. They hold only where the nest's `row_conditions` do.
+    An access such as `a[x & 7]` is not exact: it touches only some of those bytes.
     """
 
     array: str | None
@@ -39,6 +40,7 @@ class ArrayAccess:
     writes: bool
     place: str
     subscripts: tuple[Polynomial, ...] = ()
+    is_exact: bool = True
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,12 @@ class Statement:
 
 @dataclass(frozen=True)
 class Assignment:
-    """Gives an index its value where the loop that counted it is gone."""
+    """Gives an integer a polynomial's value, or a pointer that many bytes after `base`."""
 
     result: str
     type: str
     value: Polynomial
+    base: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,9 @@ class CountedLoop:
 
     It is `for (index = start; index < stop; index += step)`, with `>` if the step is negative.
 
-    `carried` are the other variables that one iteration hands to the next. A loop with a
-    `remainder_of` skips its first iterations, in as many whole groups of that size as there are.
-    One with `limits` runs only the iterations in which none of them is negative.
+    `carried` are the other variables that an iteration hands to the next, or to the code after it.
+    A loop with a `remainder_of` skips its first iterations, in as many whole groups of that size as
+    there are. One with `limits` runs only the iterations in which none of them is negative.
 
     One iteration does `copies` of the source's, and `history` numbers the steps that changed it.
     `absorbed` has the places of the loops whose work it has taken over.
@@ -158,21 +161,43 @@ Body = tuple[Item, ...]
 
 
 @dataclass(frozen=True)
+class Guard:
+    """A test before the nest. If one of the conditions is negative, the nest runs as written."""
+
+    conditions: tuple[Polynomial, ...]
+
+
+Prelude = tuple[Statement | Assignment | Guard, ...]
+
+
+@dataclass(frozen=True)
+class HeldValue:
+    """The `size` bytes at `address`, within `array`, which are loaded once before the nest."""
+
+    address: str
+    size: int
+    array: str | None
+
+
+@dataclass(frozen=True)
 class LoopNest:
     """Loops with the code between them, and the facts that the host checks before it runs them.
 
-    `parameters` are the integers that the nest does not change, and `prelude` computes those that
+    `parameters` are the values that the nest does not change, and `prelude` computes those that
     the source computes inside it. `variables` has the type of each name that the nest assigns.
 
     A condition is a polynomial in the parameters that must not be negative. `conditions` say that
     no index or subscript wraps round. Each array in `by_rows` also needs its `row_conditions`.
     Of the pairs of arrays in `apart`, the `footprints` must not overlap: they are the first and
-    the last byte offset of each access. `objects` are arrays that are apart by the rules of C.
+    the last byte offset of each access. For arrays that are `inexact`, it is also enough that the
+    two lie in different objects. No store may reach the values that are `held`.
+
+    `objects` are apart by the rules of C, and so are the kernel's `arguments` and `local_arrays`.
     """
 
     body: Body
     parameters: Mapping[str, Value]
-    prelude: tuple[Statement, ...]
+    prelude: Prelude
     variables: Mapping[str, str]
     names: Mapping[str, str]
     objects: frozenset[str] = frozenset()
@@ -183,6 +208,10 @@ class LoopNest:
         default_factory=dict
     )
     apart: tuple[tuple[str, str], ...] = ()
+    inexact: frozenset[str] = frozenset()
+    held: tuple[HeldValue, ...] = ()
+    arguments: frozenset[str] = frozenset()
+    local_arrays: frozenset[str] = frozenset()
 
     def name_of(self, name: str) -> str:
         """What the source calls an array or a variable."""
@@ -230,7 +259,7 @@ def read_in(body: Body) -> set[str]:
             case Statement():
                 names.update(LOCAL.findall(item.text))
             case Assignment():
-                names |= symbols_in(item.value)
+                names |= symbols_in(item.value) | ({item.base} - {""})
             case Branch():
                 names.add(item.condition)
             case CountedLoop():
@@ -265,7 +294,8 @@ def renamed(body: Body, names: Mapping[str, str], values: Mapping[str, Polynomia
                 access = item.access and _moved(item.access, values)
                 return Statement(name(item.result), item.type, text, access)
             case Assignment():
-                return Assignment(name(item.result), item.type, substituted(item.value, values))
+                moved = {old: symbol(name(old)) for old in symbols_in(item.value)} | dict(values)
+                return replace(item, result=name(item.result), value=substituted(item.value, moved))
             case Branch():
                 return replace(item, condition=name(item.condition))
         return replace(
@@ -280,7 +310,7 @@ def renamed(body: Body, names: Mapping[str, str], values: Mapping[str, Polynomia
 
 
 def _moved(access: ArrayAccess, values: Mapping[str, Polynomial]) -> ArrayAccess:
-    if access.offset is None:
+    if access.offset is None or not values:
         return access
     subscripts = tuple(substituted(each, values) for each in access.subscripts)
     return replace(access, offset=substituted(access.offset, values), subscripts=subscripts)

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from cgra.nest.transform.step import Surroundings
-from cgra.nest.writer import NestWriter
-from tests.support.random_nests import random_nests, random_schedule
+from cgra.nest.write.checks import NestChecks
+from tests.support.random_nests import RandomProgram, random_schedule, source_of
 from tests.support.schedules import notes_of, on_cpu, program
 
 ROWS = "for (int i = 1; i < n; i++)"
@@ -31,7 +31,7 @@ LEGAL = [
     ("fuse-loops(level=2)", f"{ROWS} {COLUMNS} a[i][j] += 2;\n{ROWS} {COLUMNS} b[i][j] = a[i][2];"),
 ]
 FORBIDDEN = [
-    ("unroll-and-jam", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
+    ("unroll-and-jam(lag=0)", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
     ("unroll-and-jam", f"{ROWS} {{ a[i][0] = a[i - 1][3]; {COLUMNS} a[i][j] += j; }}", "(<)"),
     ("interchange", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
     ("interchange", f"{ROWS} {{ int s = a[i][2]; {COLUMNS} a[i][j] += s; }}", "(<)"),
@@ -40,10 +40,9 @@ FORBIDDEN = [
     ("fuse-loops", f"{ROWS} a[i][0] = i;\n{ROWS} b[i][0] = a[i + 1][0];", "(<)"),
 ]
 OTHER_SHAPES = {
-    f"{ROWS} for (int j = 0; j < i; j++) a[i][j]++;": "change with the loop round it",
+    f"{ROWS} for (int j = 0; j < i; j += 2) a[i][j]++;": "change with the loop round it",
     f"{ROWS} {COLUMNS} t ^= t / 2 + a[i][j];": "needs 't' from the one before",
     f"{ROWS} if (a[i][0] & 1) {COLUMNS} b[i][j]++;": "runs only under a condition",
-    f"{ROWS} {COLUMNS} a[i][b[i][j] & 7] = j;": "declare them `restrict`",
     f"{ROWS} {COLUMNS} g[g[i][j] & 7][j] = j;": "a subscript of 'g' is not affine",
     f"{ROWS} {COLUMNS} (j & 1 ? a : b)[i][j]++;": "a pointer changes within the nest",
     f"{ROWS} {COLUMNS} {{ if (a[i][j] == 7) break; b[i][j]++; }}": "does not end by one test",
@@ -86,7 +85,7 @@ def test_the_host_checks_what_was_assumed(write, monkeypatch, body, call):
     kernel, difference = on_cpu(path, "interchange")
     assert kernel.scheduled_ir
     assert difference is None
-    monkeypatch.setattr(NestWriter, "_checks", lambda _: "true")
+    monkeypatch.setattr(NestChecks, "all", lambda _: "true")
     assert on_cpu(path, "interchange")[1] is not None
 
 
@@ -98,9 +97,10 @@ def test_other_shapes_say_why_they_are_left_alone(write):
         assert reason in note
 
 
-@pytest.mark.parametrize("seed", [1, 6, 8, 10, 15])
+@pytest.mark.parametrize("seed", [0, 40])
 def test_random_nests(write, seed):
-    rng = random.Random(seed)
-    kernel, difference = on_cpu(write("k.c", random_nests(rng)), random_schedule(rng))
+    source = source_of([RandomProgram(each) for each in range(seed, seed + 8)])
+    passes = f"{random_schedule(random.Random(seed))},unroll-and-jam"
+    kernel, difference = on_cpu(write("k.c", source), passes)
     assert kernel.scheduled_ir
     assert difference is None

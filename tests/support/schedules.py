@@ -6,14 +6,17 @@ from cgra.flow.compiling import compile_job
 from cgra.flow.config.job import load_job
 from cgra.flow.data import cpu_request, inputs_of
 from cgra.flow.store.cache import Cache
+from cgra.nest.schedule import scheduled
+from cgra.passes.pipeline import schedule_in
 from cgra.runtime.execute import execute
 
 
 def on_cpu(path, passes):
     """The scheduled kernel of a whole program, and how it differs from the reference, if at all."""
-    config = {"kernel": str(path), "function": "kernel", "entry": "main", "passes": passes}
+    config = {"kernel": str(path), "function": "kernel", "entry": "main", "passes": "none"}
     job = load_job(config)
-    kernel = compile_job(job, Cache.default())
+    # Past the cache, since some tests turn a check off.
+    kernel = scheduled(compile_job(job, Cache.default()), schedule_in(passes))
     if not kernel.scheduled_ir:
         return kernel, None
     request = cpu_request(job, kernel, inputs_of(job, kernel))

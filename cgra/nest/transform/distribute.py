@@ -1,22 +1,17 @@
 """Distribution: one loop becomes several, each with a part of its body.
 
-The body can be cut where no variable passes from one side to the other, and where nothing above
-the cut depends on what an earlier iteration did below it.
+The body can be cut where nothing above the cut depends on what an earlier iteration did below it.
+No variable may pass the cut, unless the later part can compute it again from the indices, as it
+can the start of a row.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from cgra.nest.liveness import needed_by, slice_of, without_dead_code
 from cgra.nest.transform.step import Surroundings, Transformation
-from cgra.nest.tree import (
-    Body,
-    CountedLoop,
-    NestError,
-    accesses_in,
-    assigned_in,
-    loops_in,
-    read_in,
-)
+from cgra.nest.tree import Body, CountedLoop, NestError, accesses_in, assigned_in, loops_in
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class Distribute(Transformation):
         cuts = [0]
         refusal = NestError(f"{loop.origin} has no two parts that share no variable")
         for cut in range(1, len(loop.body)):
-            if _is_worth_cutting(loop, cuts[-1], cut) and not _passes_variable(loop, cut):
+            if _is_worth_cutting(loop, cuts[-1], cut) and _repeated(loop, cut) is not None:
                 try:
                     _require_forward(loop, cut, surroundings)
                     cuts.append(cut)
@@ -35,9 +30,28 @@ class Distribute(Transformation):
                     refusal = error
         if len(cuts) == 1:
             raise refusal
-        bodies = (loop.body[start:end] for start, end in pairwise([*cuts, len(loop.body)]))
-        loops = (replace(loop, body=b, carried=loop.carried & assigned_in(b)) for b in bodies)
-        return *before, *loops
+        return *before, *_parts(loop, cuts[1:])
+
+
+def split_at(
+    loop: CountedLoop, cuts: Sequence[int], surroundings: Surroundings
+) -> list[CountedLoop]:
+    """Raises NestError unless the body can be cut before each of these items."""
+    for cut in cuts:
+        if _repeated(loop, cut) is None:
+            raise NestError(f"the parts of {loop.origin} share a variable that comes from memory")
+        _require_forward(loop, cut, surroundings)
+    return _parts(loop, cuts)
+
+
+def _parts(loop: CountedLoop, cuts: Sequence[int]) -> list[CountedLoop]:
+    parts = []
+    for start, end in pairwise([0, *cuts, len(loop.body)]):
+        own = loop.body[start:end]
+        carried = loop.carried & assigned_in(own)
+        body = without_dead_code((*(_repeated(loop, start) or ()), *own), carried)
+        parts.append(replace(loop, body=body, carried=carried))
+    return parts
 
 
 def _is_worth_cutting(loop: CountedLoop, start: int, cut: int) -> bool:
@@ -56,13 +70,19 @@ def _has_effect(loop: CountedLoop, body: Body) -> bool:
     return any(each.writes for each in accesses_in(body)) or bool(loop.carried & assigned_in(body))
 
 
-def _passes_variable(loop: CountedLoop, cut: int) -> bool:
+def _repeated(loop: CountedLoop, cut: int) -> Body | None:
+    """The code above the cut that the part below must repeat. None if that would not do."""
     above = loop.body[:cut]
     below = loop.body[cut:]
-    # Each loop sets its own index before it reads it.
-    own = {each.index for each in loops_in(above)} & {each.index for each in loops_in(below)}
-    shared = assigned_in(above) & read_in(below) | assigned_in(below) & read_in(above)
-    return bool(shared - own)
+    needed = needed_by(below)
+    code = slice_of(above, needed)
+    carried_above = loop.carried & assigned_in(above)
+    carried_below = loop.carried & assigned_in(below)
+    if carried_above & (needed | needed_by(code) | assigned_in(code) | carried_below):
+        return None
+    if carried_below & needed_by(above) or accesses_in(code) or loops_in(code):
+        return None
+    return code
 
 
 def _require_forward(loop: CountedLoop, cut: int, surroundings: Surroundings) -> None:

@@ -7,6 +7,7 @@ loop must carry no dependence from the second body to the first.
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from cgra.nest.liveness import needed_by
 from cgra.nest.symbols import symbol
 from cgra.nest.transform.step import Surroundings, Transformation, require_selected
 from cgra.nest.tree import (
@@ -16,7 +17,6 @@ from cgra.nest.tree import (
     accesses_in,
     assigned_in,
     loops_in,
-    read_in,
     renamed,
 )
 
@@ -52,7 +52,10 @@ def _require_alike(
     if accesses_in(between) or loops_in(between):
         raise NestError(f"memory is used between {first.origin} and {second.origin}")
     later = between + second.body
-    shared = assigned_in(first.body) & read_in(later) | assigned_in(later) & read_in(first.body)
+    shared = assigned_in(first.body) & (needed_by(between) | needed_by(second.body))
+    shared |= assigned_in(later) & needed_by(first.body)
+    shared |= assigned_in(first.body) & (assigned_in(between) | second.carried)
+    shared |= first.carried & assigned_in(later)
     if shared := shared - {each.index for each in loops_in(first.body)}:
         name = surroundings.nest.name_of(min(shared))
         raise NestError(f"{second.origin} needs '{name}' from {first.origin}")

@@ -20,8 +20,6 @@ def whole_inner_loop(loop: CountedLoop, surroundings: Surroundings) -> CountedLo
     has_effects = loops_in(opening) or any(each.writes for each in accesses_in(opening))
     if has_effects or not isinstance(inner, CountedLoop):
         raise NestError(f"{loop.origin} does more than run one loop; `distribute` may split it")
-    if loop.index in inner.bound_symbols:
-        raise NestError(f"the bounds of {inner.origin} change with the loop round it")
     whole = replace(inner, body=opening + inner.body)
 
     def is_reloaded(dependence: Dependence) -> bool:

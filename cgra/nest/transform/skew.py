@@ -33,6 +33,8 @@ class Skew(Transformation):
         for each in (loop, inner):
             if abs(each.step) != 1 or each.remainder_of or each.limits:
                 raise NestError(f"{each.origin} does not run through its whole range in steps of 1")
+        if loop.index in inner.bound_symbols:
+            raise NestError(f"the bounds of {inner.origin} change with the loop round it")
         if loop.type != inner.type:
             raise NestError(f"the indices of {loop.origin} and {inner.origin} differ in type")
         lag = self.factor * loop.step * inner.step

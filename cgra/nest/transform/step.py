@@ -12,10 +12,28 @@ from cgra.limits import MAX_NEST_STATEMENTS
 from cgra.llvmir.syntax import suffixed
 from cgra.nest.dependences import Dependence, carried_dependences
 from cgra.nest.ranges import never_negative
-from cgra.nest.tree import Body, CountedLoop, LoopNest, NestError, walk
+from cgra.nest.tree import (
+    ArrayAccess,
+    Assignment,
+    Body,
+    Branch,
+    CountedLoop,
+    LoopNest,
+    NestError,
+    Statement,
+    walk,
+)
 
 # Marks an option that a pipeline's text spells out even at its default.
 ALWAYS_SHOWN = {"shown": True}
+
+
+class DependenceError(NestError):
+    """A step would reverse this `dependence`."""
+
+    def __init__(self, dependence: Dependence, nest: LoopNest) -> None:
+        super().__init__(_explained(dependence, nest))
+        self.dependence = dependence
 
 
 class Surroundings:
@@ -28,12 +46,21 @@ class Surroundings:
         self.nest = nest
         self.outer = outer
 
-    def new_variable(self, like: str) -> str:
+    def new_variable(self, like: str, type: str = "") -> str:
+        """With a name like that variable's, and by default with its type."""
         variables = self.nest.variables
         names = (suffixed(like, f"cgra.{number}") for number in count(len(variables)))
         name = next(name for name in names if name not in variables)
-        self.nest = replace(self.nest, variables={**variables, name: variables[like]})
+        self.nest = replace(self.nest, variables={**variables, name: type or variables[like]})
         return name
+
+    def only_if(self, condition: Polynomial, body: Body) -> Body:
+        """Code that runs the body unless the condition is negative."""
+        if condition.constant is not None:
+            return body if condition.offset >= 0 else ()
+        value, holds = self.new_variable("%room", "i64"), self.new_variable("%holds", "i1")
+        test = Statement(holds, "i1", f"icmp sge i64 {value}, 0")
+        return Assignment(value, "i64", condition), test, Branch(holds, body, ())
 
     def check(self, conditions: Iterable[Polynomial]) -> None:
         """Has the host make sure that none of these is negative, whenever the loop is reached."""
@@ -49,7 +76,8 @@ class Surroundings:
     ) -> None:
         """Raises NestError if the new order reverses a dependence that the loop carries.
 
-        An array is taken by rows only where that removes such a dependence, as it costs a check.
+        An array is taken by rows, or an inexact one as apart from another, only where that removes
+        such a dependence, as it costs a check.
         `inside` are further loops between `outer` and this one.
         """
         nest = self.nest
@@ -58,11 +86,10 @@ class Surroundings:
             found = next(filter(is_reversed, carried_dependences(nest, outer, loop, within)), None)
             if found is None:
                 break
-            array = found.source.access.array
-            has_rows = array == found.sink.access.array and array in nest.row_conditions
-            if array is None or not has_rows or array in nest.by_rows:
-                raise NestError(_explained(found, nest))
-            nest = replace(nest, by_rows=nest.by_rows | {array})
+            checked = _with_check_against(found.source.access, found.sink.access, nest)
+            if checked is None:
+                raise DependenceError(found, nest)
+            nest = checked
         self.nest = nest
 
 
@@ -110,6 +137,17 @@ def require_room(body: Body, copies: int) -> None:
         raise NestError(f"the nest would pass the limit of {MAX_NEST_STATEMENTS:,} statements")
 
 
+def _with_check_against(first: ArrayAccess, second: ArrayAccess, nest: LoopNest) -> LoopNest | None:
+    """With a further check by the host, if there is one that may keep the two accesses apart."""
+    if first.array is None or second.array is None:
+        return None
+    if first.array != second.array:
+        return replace(nest, apart=(*nest.apart, (first.array, second.array)))
+    if first.array in nest.row_conditions and first.array not in nest.by_rows:
+        return replace(nest, by_rows=nest.by_rows | {first.array})
+    return None
+
+
 def _explained(dependence: Dependence, nest: LoopNest) -> str:
     source = dependence.source.access
     sink = dependence.sink.access
@@ -120,12 +158,7 @@ def _explained(dependence: Dependence, nest: LoopNest) -> str:
     if source.array is None or sink.array is None:
         return f"{first} and {second} may meet, as a pointer changes within the nest"
     name = nest.name_of(source.array)
-    if source.array != sink.array:
-        return (
-            f"'{name}' and '{nest.name_of(sink.array)}' may overlap, which the host cannot check "
-            "as a subscript is not affine; declare them `restrict` if they never do"
-        )
-    if source.offset is None or sink.offset is None:
+    if source.offset is None or sink.offset is None or not (source.is_exact and sink.is_exact):
         return f"{first} and {second} may meet, as a subscript of '{name}' is not affine"
     directions = ", ".join(dependence.directions)
     return f"{second} depends on {first} through '{name}', with direction ({directions})"

@@ -3,12 +3,13 @@
 Nothing changes its order, so no dependence forbids it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from cgra.limits import MAX_UNROLL
+from cgra.nest.symbols import substituted
 from cgra.nest.transform.step import Surroundings, Transformation, require_room, require_selected
 from cgra.nest.tree import (
     Assignment,
@@ -43,19 +44,28 @@ class UnrollFully(Transformation):
             raise NestError(
                 f"another loop stays beside {loop.origin}, so the host would do its work"
             )
-        require_room(loop.body, trips)
-        skipped = (loop.whole_trips or 0) - trips
-        first = loop.start + skipped * loop.step
-        # Another loop of the nest may count in the same variable.
-        index = surroundings.new_variable(loop.index)
-        advance = Statement(index, loop.type, f"add nsw {loop.type} {index}, {loop.step}")
-        items: list[Item] = []
-        for number in range(trips):
-            items.append(advance if number else Assignment(index, loop.type, first))
-            items += renamed(
-                loop.body, {loop.index: index}, {loop.index: first + number * loop.step}
-            )
-        return *before, *items
+        return *before, *unrolled(loop, surroundings)
 
     def _goes(self, loop: CountedLoop) -> bool:
         return self.is_for(loop) and loop.trips is not None and loop.trips <= self.limit
+
+
+def unrolled(loop: CountedLoop, surroundings: Surroundings) -> Body:
+    """The span must be a constant. Each copy tests the loop's limits."""
+    unlimited = replace(loop, limits=())
+    trips = unlimited.trips or 0
+    require_room(loop.body, trips)
+    first = loop.start + ((unlimited.whole_trips or 0) - trips) * loop.step
+    # Another loop of the nest may count in the same variable.
+    index = surroundings.new_variable(loop.index)
+    advance = Statement(index, loop.type, f"add nsw {loop.type} {index}, {loop.step}")
+    items: list[Item] = []
+    for number in range(trips):
+        values = {loop.index: first + number * loop.step}
+        is_counted_on = number > 0 and not loop.limits
+        start = advance if is_counted_on else Assignment(index, loop.type, values[loop.index])
+        body: Body = (start, *renamed(loop.body, {loop.index: index}, values))
+        for limit in loop.limits:
+            body = surroundings.only_if(substituted(limit, values), body)
+        items += body
+    return tuple(items)

@@ -1,0 +1,1 @@
+"""Reads nests from IR: their control flow, invariants, counters and addresses."""
