@@ -11,7 +11,6 @@ from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
 from cgra.models.sanity import unused_prices
 from cgra.report.gain import (
-    NEVER_ENTERED,
     SLOWER,
     clock_words,
     gain_words,
@@ -20,6 +19,7 @@ from cgra.report.gain import (
     ranked,
     shown_cost,
     slower_advice,
+    why_idle,
 )
 from cgra.report.numbers import joules, percent, times
 from cgra.report.results_table import aligned
@@ -128,7 +128,7 @@ def _mapping_table(result: JobResult) -> list[str]:
     lines = aligned([header, *map(_row, loops)], left=(0, 3))
     for at, loop in enumerate(loops, 1):
         if loop.entered is False:
-            lines[at] += f"  {NEVER_ENTERED}"
+            lines[at] += f"  {why_idle(result, loop)}"
     return lines
 
 

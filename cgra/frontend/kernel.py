@@ -143,12 +143,15 @@ class ScheduledLoop:
     """What the transformations of its nest did to an innermost loop.
 
     One iteration does `copies` of the source's. `pipeline` has the steps that give this loop, and
-    `notes` say which were kept and why others were skipped.
+    `notes` say which were kept and why others were skipped. A loop that `is_fallback` belongs to
+    the nest as written. If the new nest has no copy of it, `merged_into` does its work there.
     """
 
     copies: int = 1
     pipeline: str = ""
     notes: tuple[str, ...] = ()
+    is_fallback: bool = False
+    merged_into: str = ""
 
 
 @dataclass(frozen=True, order=True)

@@ -52,7 +52,7 @@ class Application:
         except NestError as error:
             self.refusals.append((loop, str(error)))
             return (*before, loop)
-        self.nest = surroundings.nest
+        self.nest = replace(surroundings.nest, history=self.nest.history | {self._number})
         untouched = set(map(id, before))
         return tuple(
             item if id(item) in untouched else rewritten((item,), self._noted)[0] for item in after

@@ -1,10 +1,21 @@
 """The part of a function that one nest takes up."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from cgra.frontend.cfg import Cfg, Loop
 from cgra.nest.tree import LOCAL
+
+
+@lru_cache(maxsize=1)
+def _readers(cfg: Cfg) -> dict[str, set[str]]:
+    """The blocks that mention each name, before any nest was written."""
+    readers = defaultdict[str, set[str]](set)
+    for block in cfg.function.blocks:
+        for name in LOCAL.findall("\n".join(each.text for each in block.instructions)):
+            readers[name].add(block.label)
+    return readers
 
 
 @dataclass(frozen=True)
@@ -49,10 +60,11 @@ class NestExtent:
 
     def used_after(self) -> set[str]:
         """Its names that the code outside reads."""
-        cfg = self.cfg
-        outside = (block for block in cfg.function.blocks if block.label not in self.blocks)
-        text = "\n".join(each.text for block in outside for each in block.instructions)
-        return {name for name in LOCAL.findall(text) if cfg.homes.get(name) in self.blocks}
+        readers = _readers(self.cfg)
+        own = (
+            each.result for block in self.cfg.in_order(self.blocks) for each in block.instructions
+        )
+        return {name for name in own if not readers.get(name, set()) <= self.blocks}
 
     def with_next_loop(self) -> "NestExtent | None":
         """None if there is other code before the next loop."""

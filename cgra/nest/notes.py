@@ -14,7 +14,7 @@ from cgra.llvmir.debug_info import Place
 from cgra.nest.applying import Application
 from cgra.nest.extent import NestExtent
 from cgra.nest.transform.step import NestStep
-from cgra.nest.tree import CountedLoop, loops_in
+from cgra.nest.tree import CountedLoop, LoopNest, loops_in
 from cgra.nest.write.code import add_metadata
 
 _TAG = '!"cgra.scheduled"'
@@ -29,6 +29,8 @@ class _Mark(NamedTuple):
     absorbed: frozenset[Place] = frozenset()
     is_remainder: bool = False
     as_written: bool = False
+    # The steps that changed any loop of its nest.
+    nest_history: frozenset[int] = frozenset()
 
     @property
     def role(self) -> str:
@@ -49,6 +51,8 @@ class ScheduleNotes:
         self._no_nest: dict[tuple[Place, ...], str] = {}
         self._found_a_loop: set[int] = set()
         self._given_up = ""
+        # For each loop that was unrolled fully or fused, the place of the one that does its work.
+        self._hosts: dict[Place, tuple[Place, ...]] = {}
 
     def record(self, number: int, application: Application) -> None:
         if application.found_a_loop:
@@ -65,15 +69,18 @@ class ScheduleNotes:
     def record_given_up(self, reason: str) -> None:
         self._given_up = reason
 
-    def mark(self, loop: CountedLoop, is_remainder: bool) -> str:
+    def mark(self, nest: LoopNest, loop: CountedLoop, is_remainder: bool) -> str:
         """The `llvm.loop` metadata for a loop of a transformed nest."""
-        tag = self._tag(_Mark(loop.copies, loop.history, loop.absorbed, is_remainder))
+        mark = _Mark(loop.copies, loop.history, loop.absorbed, is_remainder)
+        tag = self._tag(mark._replace(nest_history=nest.history))
+        if loop.level == 1:
+            self._hosts.update(dict.fromkeys(loop.absorbed, loop.origin.frames[:1]))
         items = (*loop.origin.locations, tag)
         return add_metadata(self._cfg.program.module, f"distinct !{{SELF, {', '.join(items)}}}")
 
-    def mark_as_written(self, extent: NestExtent) -> None:
+    def mark_as_written(self, extent: NestExtent, nest: LoopNest) -> None:
         metadata = self._cfg.program.module.metadata
-        tag = self._tag(_Mark(as_written=True))
+        tag = self._tag(_Mark(as_written=True, nest_history=nest.history))
         for block in self._cfg.in_order(extent.blocks):
             if node := block.terminator.attachments.get("llvm.loop"):
                 metadata[node] = f"{metadata[node].removesuffix('}')}, {tag}}}"
@@ -97,10 +104,12 @@ class ScheduleNotes:
     def _described(self, loop: SourceLoop) -> ScheduledLoop:
         mark = self._mark_of(loop)
         frames = tuple(loop.cfg.frames(loop.levels[0]))
-        calls = [step.call for step in self._steps]
+        calls = ",".join(self._steps[number].call for number in sorted(mark.nest_history))
         if mark.as_written:
-            return ScheduledLoop(notes=(f"skipped {','.join(calls)}: {_AS_WRITTEN}",))
-        pipeline = ",".join(calls) if mark.history else ""
+            host = "".join(map(str, self._hosts.get(frames[0], ()))) if frames else ""
+            notes = (f"skipped {calls}: {_AS_WRITTEN}",)
+            return ScheduledLoop(notes=notes, is_fallback=True, merged_into=host)
+        pipeline = calls if mark.history else ""
         return ScheduledLoop(mark.copies, pipeline, tuple(self._notes(mark, frames)))
 
     def _notes(self, mark: _Mark, frames: tuple[Place, ...]) -> Iterator[str]:

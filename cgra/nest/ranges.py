@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cgra.dfg.analysis.polynomial import Polynomial
-from cgra.nest.symbols import slope, substituted
+from cgra.nest.symbols import slope, substituted, symbols_in
 from cgra.nest.tree import CountedLoop
 
 
@@ -24,9 +24,9 @@ class Extreme(NamedTuple):
 def lowest(value: Polynomial, loops: Sequence[CountedLoop]) -> Extreme:
     conditions = []
     for loop in reversed(loops):
-        gain = slope(value, loop.index)
-        if not gain.terms:
+        if loop.index not in symbols_in(value):
             continue
+        gain = slope(value, loop.index)
         sign = leading_sign(gain)
         conditions.append(gain * sign)
         end = loop.start if sign == loop.direction else _last(loop)

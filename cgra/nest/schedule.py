@@ -8,6 +8,7 @@ takes its graphs and the host program from the result, so nothing after it needs
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 
 from cgra.frontend.c import clang, linking, shaping
@@ -62,9 +63,9 @@ def scheduled(
         if nest.body != original.body:
             changed.append((extent, nest))
     for extent, nest in changed:
-        notes.mark_as_written(extent)
+        notes.mark_as_written(extent, nest)
         drop_lifetimes(extent)
-        NestWriter(extent, with_registers(nest), notes.mark).write()
+        NestWriter(extent, with_registers(nest), partial(notes.mark, nest)).write()
     kernel = replace(kernel, scheduled_ir="")
     if changed:
         module = _optimised(cfg)

@@ -44,7 +44,7 @@ def substituted(polynomial: Polynomial, values: Mapping[str, Polynomial]) -> Pol
 
 def slope(polynomial: Polynomial, index: str) -> Polynomial:
     """What a polynomial that is linear in the index gains when the index grows by one."""
-    return substituted(polynomial, {index: symbol(index) + 1}) - polynomial
+    return polynomial.factor_of(LiveIn(index, "i64"))
 
 
 def is_linear(polynomial: Polynomial, indices: Collection[str]) -> bool:

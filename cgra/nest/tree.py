@@ -193,6 +193,7 @@ class LoopNest:
     two lie in different objects. No store may reach the values that are `held`.
 
     `objects` are apart by the rules of C, and so are the kernel's `arguments` and `local_arrays`.
+    `history` numbers the steps that have changed the nest.
     """
 
     body: Body
@@ -210,6 +211,7 @@ class LoopNest:
     apart: tuple[tuple[str, str], ...] = ()
     inexact: frozenset[str] = frozenset()
     held: tuple[HeldValue, ...] = ()
+    history: frozenset[int] = frozenset()
     arguments: frozenset[str] = frozenset()
     local_arrays: frozenset[str] = frozenset()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from cgra.cost.whole import KernelCost
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
+from cgra.frontend.kernel import Kernel, ScheduledLoop
 from cgra.report.numbers import percent, short, times, with_unit
 
 NEVER_ENTERED = "never entered"
@@ -47,6 +48,15 @@ def part_name(key: str) -> str:
 def shown_cost(result: JobResult) -> KernelCost | None:
     """A wrong answer has no speed-up, however fast it came."""
     return None if result.status == "mismatch" else result.cost
+
+
+def why_idle(result: JobResult, loop: LoopResult) -> str:
+    """For a loop that was not entered. The source's loop may have run all the same, transformed."""
+    known = result.kernel.scheduled_loops if isinstance(result.kernel, Kernel) else {}
+    scheduled = known.get(loop.name, ScheduledLoop())
+    if scheduled.merged_into:
+        return f"merged into {scheduled.merged_into}"
+    return "fallback, not needed" if scheduled.is_fallback else NEVER_ENTERED
 
 
 def ranked(result: JobResult) -> list[LoopResult]:

@@ -6,7 +6,7 @@ from importlib import resources
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
 from cgra.models.sequenced.instructions import decode
-from cgra.report.gain import NEVER_ENTERED, SLOWER, main_loop, ranked, spent
+from cgra.report.gain import SLOWER, main_loop, ranked, spent, why_idle
 from cgra.report.kept import kept_in_words
 from cgra.report.markup import Markup, document, prose, table, tag, tiles
 from cgra.report.numbers import percent
@@ -83,7 +83,7 @@ def _loop(result: JobResult, loop: LoopResult, sources: Sources, rank: int, open
     figures = [_panel(name, drawings[name]) for name in ("use", "cycles") if name in drawings]
     return tag(
         "details",
-        tag("summary", f"{loop.name} ", tag("small", _state(loop))),
+        tag("summary", f"{loop.name} ", tag("small", _state(result, loop))),
         tag("p", prose(loop.explanation)) if several or loop.reason else "",
         tag("p", "What the search kept: ", prose(changes)) if several and changes else "",
         _linked_panels(loop, sources, drawings),
@@ -111,7 +111,7 @@ def _program(loop: LoopResult) -> list[Markup]:
     return [tag("h3", "Program"), tag("div", table(header, rows), class_="scroll")]
 
 
-def _state(loop: LoopResult) -> str:
+def _state(result: JobResult, loop: LoopResult) -> str:
     parts = [f"II {loop.ii}" if loop.ii else "on the host"]
     if loop.ii:
         parts += [f"length {loop.length}", f"{percent(loop.pe_use)} of issue slots used"]
@@ -120,7 +120,7 @@ def _state(loop: LoopResult) -> str:
     if loop.depth > 1:
         parts.append(f"{loop.depth} levels of its nest")
     if loop.entered is False:
-        parts.append(NEVER_ENTERED)
+        parts.append(why_idle(result, loop))
     elif spent(loop):
         parts.append(f"{spent(loop):,} cycles")
     if loop.is_slower:

@@ -13,6 +13,7 @@ from cgra.report.gain import (
     shown_cost,
     slower_advice,
     spent,
+    why_idle,
 )
 from cgra.report.kept import kept_in_words
 from cgra.report.markup import Markup, table, tag
@@ -28,7 +29,8 @@ def verdict(result: JobResult) -> tuple[str, str, str]:
     """Its tone, its name and a sentence."""
     left = len(result.needed_host_loops)
     host = f" {counted(left, 'loop')} of {len(result.loops)} stayed on the host." if left else ""
-    if idle := sum(loop.entered is False for loop in result.loops):
+    unused = (why_idle(result, loop) for loop in result.loops if loop.entered is False)
+    if idle := list(unused).count(NEVER_ENTERED):
         host += f" These inputs never enter {counted(idle, 'loop')} of {len(result.loops)}."
     tone = "partial" if left else "good"
     if result.status == "match":
@@ -131,7 +133,7 @@ def loop_table(result: JobResult, linked: bool = False) -> Markup:
     for rank, loop in enumerate(ranked(result)):
         name = tag("a", loop.name, href=f"#{anchor(rank)}") if linked else loop.name
         compared = _compared(loop.cost, whole, loop.on == "cgra") if whole else []
-        rows.append([name, loop.on, *compared, *_measured(loop), *_mapped(loop)])
+        rows.append([name, loop.on, *compared, *_measured(loop), *_mapped(result, loop)])
     if whole:
         outside = [OUTSIDE, "host", *_compared(result.outside_loops, whole, on_array=False)]
         rows.append([*outside, *[None] * (len(header) - len(outside))])
@@ -150,8 +152,8 @@ def _measured(loop: LoopResult) -> list[object]:
     return [loop.array_cycles, loop.launches, loop.iterations] if loop.totals else [None] * 3
 
 
-def _mapped(loop: LoopResult) -> list[object]:
-    limit = NEVER_ENTERED if loop.entered is False else loop.reason or loop.limits
+def _mapped(result: JobResult, loop: LoopResult) -> list[object]:
+    limit = why_idle(result, loop) if loop.entered is False else loop.reason or loop.limits
     if loop.is_slower:
         limit = f"{SLOWER}; {limit}"
     unroll = loop.unroll if loop.ii else None

@@ -6,7 +6,7 @@ import pytest
 
 from cgra.nest.transform.step import Surroundings
 from cgra.nest.write.checks import NestChecks
-from tests.support.random_nests import RandomProgram, random_schedule, source_of
+from tests.support.random_nests import random_nests, random_schedule
 from tests.support.schedules import notes_of, on_cpu, program
 
 ROWS = "for (int i = 1; i < n; i++)"
@@ -99,8 +99,9 @@ def test_other_shapes_say_why_they_are_left_alone(write):
 
 @pytest.mark.parametrize("seed", [0, 40])
 def test_random_nests(write, seed):
-    source = source_of([RandomProgram(each) for each in range(seed, seed + 8)])
-    passes = f"{random_schedule(random.Random(seed))},unroll-and-jam"
+    rng = random.Random(seed)
+    source = random_nests(rng, 8)
+    passes = f"{random_schedule(rng)},unroll-and-jam"
     kernel, difference = on_cpu(write("k.c", source), passes)
     assert kernel.scheduled_ir
     assert difference is None

@@ -82,6 +82,10 @@ return sum;
         return f"(struct call){{{', '.join(map(str, (*arrays, *sizes, pitch)))}}}"
 
 
+def random_nests(rng: Random, count: int = 4) -> str:
+    return source_of([RandomProgram(rng.getrandbits(32)) for _ in range(count)])
+
+
 def source_of(programs: Sequence[RandomProgram]) -> str:
     """A whole program, whose `main` calls `kernel`, which runs each of the programs."""
     count = len(programs)

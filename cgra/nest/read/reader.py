@@ -26,7 +26,7 @@ from cgra.nest.read.counting import not_counted
 from cgra.nest.read.evolution import Evolution
 from cgra.nest.read.invariants import Invariants
 from cgra.nest.read.prelude import entered_if, prelude_for
-from cgra.nest.read.statements import statement_of
+from cgra.nest.read.statements import filled_bytes, statement_of
 from cgra.nest.read.values import NestValues
 from cgra.nest.symbols import is_affine, substituted, symbol, symbols_in
 from cgra.nest.tree import (
@@ -297,16 +297,30 @@ class _NestReader:
             origin = self._control.origins[self._control.extent.loops[0]]
             raise NestError(f"{origin} passes the limit of {MAX_NEST_STATEMENTS:,} statements")
         statement = statement_of(op, program.module, self._control.origins[source])
-        if not statement or op.opcode not in ("load", "store"):
-            return statement
+        if statement and op.opcode in ("load", "store"):
+            writes = op.opcode == "store"
+            size = program.layout.size(op.operands[0].type if writes else op.type)
+            access = self._access(op, op.operands[-1], size, source, is_exact)
+            return replace(statement, access=access)
+        if statement and (size := filled_bytes(op, program.module)):
+            access = self._access(op, op.operands[0], size, source, is_exact)
+            return replace(statement, access=replace(access, is_exact=False))
+        return statement
+
+    def _access(
+        self, op: IrInstruction, pointer: Value, size: int, source: Loop, is_exact: bool
+    ) -> ArrayAccess:
         reader = AddressReader(self._values, source, self._around)
-        address = (reader.address if is_exact else reader.somewhere)(op.operands[-1])
+        address = reader.address(pointer) if is_exact else reader.somewhere(pointer)
         self._assumed.append(address.exact)
-        writes = op.opcode == "store"
-        size = program.layout.size(op.operands[0].type if writes else op.type)
-        place = program.debug.place(op)
-        access = ArrayAccess(address.array, address.offset, size + address.slack, writes, place)
-        return replace(statement, access=replace(access, is_exact=not address.slack))
+        return ArrayAccess(
+            array=address.array,
+            offset=address.offset,
+            size=size + address.slack,
+            writes=op.opcode != "load",
+            place=self._cfg.program.debug.place(op),
+            is_exact=not address.slack,
+        )
 
 
 def _choice(branch: IrInstruction, label: str, ways: Mapping[str, Body]) -> Body:

@@ -24,13 +24,25 @@ def statement_of(
     elif opcode == "call":
         if instruction.detail.startswith(_HINTS):
             return None
-        if not _is_pure_call(instruction, module):
+        if not (_is_pure_call(instruction, module) or filled_bytes(instruction, module)):
             callee = unquote(instruction.detail[1:]).removeprefix("llvm.").partition(".")[0]
             raise NestError(f"{origin} calls '{callee or 'asm'}', which may have any effect")
     elif opcode not in _PURE:
         raise NestError(f"{origin} has the instruction '{opcode}'")
     text = instruction.text.removeprefix(f"{instruction.result} = ")
     return Statement(instruction.result, instruction.type, _SCOPED_METADATA.sub("", text))
+
+
+def filled_bytes(call: IrInstruction, module: Module) -> int:
+    """How many bytes it sets without reading any that can change, as an array's initialiser does."""
+    if call.opcode != "call" or not call.detail.startswith(("@llvm.memset.", "@llvm.memcpy.")):
+        return 0
+    _, source, size, is_volatile = call.operands
+    table = module.variables.get(unquote(source.text[1:])) if source.text[0] == "@" else None
+    is_fixed = source.type != "ptr" or (table is not None and table.constant)
+    return (
+        int(size.text) if is_fixed and size.text.isdecimal() and is_volatile.text == "false" else 0
+    )
 
 
 def _is_pure_call(call: IrInstruction, module: Module) -> bool:

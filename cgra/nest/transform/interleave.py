@@ -35,6 +35,7 @@ from cgra.nest.tree import (
     assigned_in,
     copy_of,
     loops_in,
+    read_in,
 )
 
 
@@ -54,7 +55,7 @@ class Interleave(Transformation):
         numbers = range(self.factor)
         names = [group.names_of(number) for number in numbers]
         bodies = [group.body_of(number, names[number]) for number in numbers]
-        recomputed, rotated = _state(body[:at], inner)
+        recomputed, rotated = _state(body[:at], inner, loop.carried)
         rings = [[each.get(name, name) for each in names] for name in rotated]
         state = frozenset(name for ring in rings for name in ring)
         turn = (*recomputed, *inner.body, *_rotation(rings, surroundings))
@@ -75,7 +76,9 @@ class Interleave(Transformation):
         )
 
 
-def _state(opening: Body, inner: CountedLoop) -> tuple[Body, list[str]]:
+def _state(
+    opening: Body, inner: CountedLoop, outer_state: frozenset[str]
+) -> tuple[Body, list[str]]:
     """The code that each turn repeats, and the variables that go round with the turns.
 
     What comes from the index alone is computed again, so that addresses stay affine.
@@ -85,7 +88,7 @@ def _state(opening: Body, inner: CountedLoop) -> tuple[Body, list[str]]:
     def is_cheap(name: str) -> bool:
         code = slice_of(opening, {name})
         is_plain = not accesses_in(code) and not loops_in(code)
-        return is_plain and not assigned_in(code) & inner.carried
+        return is_plain and not (assigned_in(code) & inner.carried or read_in(code) & outer_state)
 
     cheap = set(filter(is_cheap, given))
     return slice_of(opening, cheap), sorted((given - cheap) | inner.carried)

@@ -21,6 +21,7 @@ from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.nest.dependences import AccessSite, Dependence
 from cgra.nest.ranges import is_never_negative
 from cgra.nest.symbols import slope, substituted, symbol, symbols_in
+from cgra.nest.transform.handover import with_early_handover
 from cgra.nest.transform.step import Surroundings, require_room
 from cgra.nest.transform.unroll_fully import unrolled
 from cgra.nest.tree import (
@@ -66,7 +67,8 @@ class Lockstep:
             copies=loop.copies * factor,
         )
         self._member = member = surroundings.new_variable(loop.index)
-        body = renamed(loop.body, {loop.index: member}, {loop.index: symbol(member)})
+        body = with_early_handover(loop, surroundings)
+        body = renamed(body, {loop.index: member}, {loop.index: symbol(member)})
         if lag:
             body = tuple(self._lagging(item, lag) for item in body)
         body = tuple(self._split(body, (*surroundings.outer, self.groups)))
@@ -169,10 +171,12 @@ class Lockstep:
         body = self.members.body
         if not _has_shared_innermost(body):
             raise NestError(f"{loops_in(body)[-1].origin} runs only under a condition")
-        # After the last shared loop the members run one after the other, as they did before.
-        last = max(at for at, item in enumerate(body) if isinstance(item, CountedLoop))
-        shared = body[: last + 1]
-        if early := self._loop.carried & (read_in(shared) | assigned_in(shared)):
+        # Before the first shared loop and after the last, the members run one after the other.
+        shared = [at for at, item in enumerate(body) if isinstance(item, CountedLoop)]
+        opening = _used_in(body[: shared[0]])
+        closing = _used_in(body[shared[-1] + 1 :])
+        between = _used_in(body[shared[0] : shared[-1] + 1])
+        if early := self._loop.carried & (between | (opening & closing)):
             name = self._surroundings.nest.name_of(min(early))
             origin = self._loop.origin
             raise NestError(f"each iteration of {origin} needs '{name}' from the one before")
@@ -197,6 +201,10 @@ def _require_groups(loop: CountedLoop, factor: int) -> None:
         raise NestError(f"{loop.origin} has fewer than {factor} iterations")
     if (factor * abs(loop.step)).bit_length() >= int(loop.type[1:]):
         raise NestError(f"the index of {loop.origin} is too narrow for {factor} steps at once")
+
+
+def _used_in(body: Body) -> set[str]:
+    return read_in(body) | assigned_in(body)
 
 
 def _has_shared_innermost(body: Body) -> bool:

@@ -85,6 +85,8 @@ class NestChecks:
             tests.append(code.value(f"icmp slt ptr {first.ends[1]}, {second.ends[0]}"))
             tests.append(code.value(f"icmp slt ptr {second.ends[1]}, {first.ends[0]}"))
         if not (first.is_exact and second.is_exact):
+            # Nothing is reached through a null pointer, such as that to an optional bias.
+            tests += (code.value(f"icmp eq ptr {each.pointer}, null") for each in (first, second))
             self._module.functions |= read_module(_ARE_APART).functions
             call = f"call i32 @cgra_are_apart(ptr {first.pointer}, ptr {second.pointer})"
             tests.append(code.value(f"icmp ne i32 {code.value(call)}, 0"))

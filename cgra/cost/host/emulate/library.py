@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from cgra.cost.host.emulate.steps import REGISTERS, TEMPORARIES, ZERO, HostStep
 from cgra.models.hosts.schema import Host
+from cgra.runtime.build.jit import support
 
 _TOWARDS_ZERO = 1
 _RESULT = TEMPORARIES[3]
+_ARE_APART = "cgra_are_apart"
 
 
 class _Routine(NamedTuple):
@@ -78,6 +80,7 @@ _ROUTINES = {
     **dict.fromkeys(("memcmp", "bcmp", "strncmp"), _Routine("ppz", "i", "call", sized_by=2)),
     "memset": _Routine("piz", "p", "call", sized_by=2),
     "strlen": _Routine("p", "l", "call"),
+    _ARE_APART: _Routine("pp", "i", "call"),
     "strcmp": _Routine("pp", "i", "call"),
     "rand": _Routine("", "i", "call"),
     "srand": _Routine("i", "", "call"),
@@ -87,6 +90,8 @@ _ROUTINES = {
     **dict.fromkeys(_PRINTING, _Routine("", "i", "add")),
 }
 _PRICED_AS = {"_Znwm": "malloc", "_Znam": "malloc"}
+# Two searches of the table of objects, for which no C library has a function to measure.
+_PRICED_AS[_ARE_APART] = "malloc"
 _PRICED_AS |= dict.fromkeys(("_ZdlPv", "_ZdaPv", "_ZdlPvm"), "free")
 
 
@@ -114,7 +119,9 @@ def emulated_type(name: str, host: Host) -> str | None:
 def _body(symbol: str, routine: _Routine, name: str) -> Iterator[HostStep]:
     a, b, c = (TEMPORARIES[k] if k < len(routine.takes) else ZERO for k in range(3))
     immediate = routine.immediate
-    if routine.operation.startswith("call"):
+    if symbol == _ARE_APART:
+        immediate = support()[symbol]
+    elif routine.operation.startswith("call"):
         immediate = ctypes.cast(getattr(_native(), symbol), ctypes.c_void_p).value or 0
     if symbol == "calloc":
         yield HostStep("mul", a, a, b)
