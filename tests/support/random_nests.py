@@ -168,6 +168,7 @@ class _NestMaker:
         if rng.random() < 0.75:
             return f"for ({rng.choice(plain)}) {{", "}"
         left = self.name("left")
+        test = rng.choice(["<", "!="])
         counted = f"{{ unsigned {left} = {bound}; {index} = 0;"
         walked = f"{{ unsigned *{left} = c, *end = c + {bound}; {index} = 0;"
         return rng.choice(
@@ -177,7 +178,7 @@ class _NestMaker:
                 (f"{counted} if ({left}) do {{", f"{index}++; }} while (--{left}); }}"),
                 (f"{{ {index} = {first}; do {{", f"}} while (++{index} < {bound}); }}"),
                 (
-                    f"{walked} for (; {left} {rng.choice(['<', '!='])} end; {left}++, {index}++) {{",
+                    f"{walked} for (; {left} {test} end; {left}++, {index}++) {{",
                     "} }",
                 ),
             ]

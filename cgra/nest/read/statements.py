@@ -34,7 +34,7 @@ def statement_of(
 
 
 def filled_bytes(call: IrInstruction, module: Module) -> int:
-    """How many bytes it sets without reading any that can change, as an array's initialiser does."""
+    """How many bytes it sets without reading any that can change, as an initialiser does."""
     if call.opcode != "call" or not call.detail.startswith(("@llvm.memset.", "@llvm.memcpy.")):
         return 0
     _, source, size, is_volatile = call.operands

@@ -1,4 +1,4 @@
-"""Hands a loop's variables to the next iteration before its inner loops run, where that is possible.
+"""Hands a loop's variables to the next iteration before its inner loops run.
 
     for (i) { s = bias ? *bias++ : 0; for (j) s += ...; y[i] = s; }
 
@@ -23,7 +23,7 @@ from cgra.nest.tree import (
 
 
 def with_early_handover(loop: CountedLoop, surroundings: Surroundings) -> Body:
-    """The loop's body, which is left as it is if the next values come from a loop or from memory."""
+    """The loop's body. It stays as it is if the next values come from a loop or from memory."""
     inner = [at for at, item in enumerate(loop.body) if isinstance(item, CountedLoop)]
     if not inner:
         return loop.body

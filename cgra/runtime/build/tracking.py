@@ -35,6 +35,8 @@ class Site(NamedTuple):
     name: str = ""
     dtype: Dtype | None = None
     extents: tuple[int, ...] = ()
+    # The symbol of the function that has the local variable.
+    function: str = ""
 
 
 class Sites:
@@ -170,7 +172,8 @@ class LocalMover:
             type = repeated[1]
         place = source_name(self._debug, function)
         dtype = scalar_type(scalar_name(type))
-        site = self._sites.number(Site(place, name.partition(".")[0], dtype, tuple(extents[1:])))
+        variable = Site(place, name.partition(".")[0], dtype, tuple(extents[1:]), function.symbol)
+        site = self._sites.number(variable)
         wide = f"%{quote(f'cgra.count.{name}')}"
         return [
             f"{wide} = {'bitcast' if count.type == 'i64' else 'zext'} {count} to i64",

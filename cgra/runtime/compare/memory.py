@@ -137,7 +137,7 @@ class MemoryComparison:
         is_number = region.dtype.kind == "i" or is_real(region.dtype)
         if kind == ObjectKind.DEAD and (self._tolerance or not is_number):
             return None
-        if kind == ObjectKind.DEAD and not self._judges_dead:
+        if not self._judges_dead and (kind == ObjectKind.DEAD or self._is_kernels_own(index)):
             self.dead_differ = True
             return None
         step = max(_CHUNK // region.dtype.itemsize, 1) * region.dtype.itemsize
@@ -155,6 +155,12 @@ class MemoryComparison:
                 if found := self._at(region, start + offset):
                     return found
         return None
+
+    def _is_kernels_own(self, index: int) -> bool:
+        """Its local arrays are still on the stack when it pauses, but end as it returns."""
+        found = self._cpu.object(index)
+        function = self._programs.sites[found.site].function
+        return found.kind == ObjectKind.STACK and function == self._programs.kernel.symbol
 
     def _excuse(self, region: StaticObject, cpu: Bytes, cgra: Bytes) -> None:
         """Give `cgra` the CPU's bits wherever the two values are equal all the same."""
