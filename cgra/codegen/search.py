@@ -26,6 +26,7 @@ from cgra.dfg.scalars import Scalar
 from cgra.errors import UnsupportedError
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import ACCESSES
+from cgra.models.sequenced.legality import check_program
 from cgra.models.sequenced.program import SequencedProgram
 
 # Stands for a trip count that the source does not give. A program thus suits any data.
@@ -34,6 +35,8 @@ _ASSUMED_TRIPS = 64
 _HOST_LAUNCH_CYCLES = 40
 # The work after which the best program so far is taken: about two seconds.
 WORK = 40_000_000
+# No candidate starts an attempt once it has had this share of the work.
+_CANDIDATE_SHARE = 0.4
 # A candidate has to promise this share of the best program's cycles, or fewer.
 _WORTH_TRYING = 0.97
 # Of an outer level: an instruction before its loop and two after, as few programs have less.
@@ -122,11 +125,10 @@ class _Search:
         # Jammed nests are hard to place, so a plain one makes sure of a program first.
         plain = [each for each in candidates if prod(each.jam) == 1]
         for candidate in sorted(plain, key=self._least_cycles):
-            if self._best is None or self._scheduler.work < self._work:
-                self._climb(candidate)
+            self._climb(candidate, is_last_resort=candidate is plain[0] and self._best is None)
         for candidate in sorted(candidates, key=lambda each: prod(each.jam)):
-            if candidate not in plain and self._scheduler.work < self._work:
-                self._climb(candidate)
+            if candidate not in plain:
+                self._climb(candidate, is_last_resort=False)
         if self._best is None:
             raise self._too_long(plain[0])
         self._descend()
@@ -158,12 +160,13 @@ class _Search:
         fits = candidate.least_ii <= ii <= self._fabric.contexts - 2 * candidate.nest.depth
         return fits and self._least_cycles(candidate, ii) < _WORTH_TRYING * self._cycles
 
-    def _climb(self, candidate: _Candidate) -> None:
+    def _climb(self, candidate: _Candidate, is_last_resort: bool) -> None:
         """Raises the II, by more after each few failures, until there is a program."""
         ii = candidate.least_ii
         longest = self._fabric.contexts - 2 * candidate.nest.depth
-        while self._is_promising(candidate, ii) and not self._attempt(candidate, ii):
-            if ii == longest or (self._best and self._scheduler.work > self._work):
+        end = min(self._scheduler.work + self._work * _CANDIDATE_SHARE, self._work)
+        while self._is_promising(candidate, ii) and (is_last_resort or self._scheduler.work < end):
+            if self._attempt(candidate, ii) or ii == longest:
                 return
             ii = min(ii + 1 + (ii - candidate.least_ii) // 3, longest)
 
@@ -217,6 +220,7 @@ class _Search:
             for name, cycles in self._found.items()
         )
         program = link(placed, self._fabric)
+        check_program(program, self._fabric, dfg.name)
         return GeneratedLoop(candidate.offer, dfg, program, candidate.jam, decisions)
 
     def _too_long(self, candidate: _Candidate) -> UnsupportedError:

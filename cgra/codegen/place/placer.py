@@ -15,6 +15,7 @@ from cgra.codegen.words.word import Word
 from cgra.limits import MAX_SEQUENCED_PES
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import ACCESSES, MODEL_OPS, MOST_INSTRUCTIONS, Mnemonic
+from cgra.models.sequenced.legality import register_count
 from cgra.native_code import native_library
 
 # No program holds more: 16 PEs have 512 places for an op, and moves need some of them.
@@ -154,7 +155,7 @@ def place_level(frame: Frame, fabric: Fabric, effort: Effort) -> tuple[PlacedLev
     job = PlacerRecord(
         rows=fabric.rows,
         cols=fabric.cols,
-        registers=sum(each.role == "register" for each in fabric.signals) // len(fabric.units),
+        registers=register_count(fabric),
         shared_bus=fabric.sequencer.shared_bus,
         slots=frame.slots,
         inner_slot=-1 if frame.inner_slot is None else frame.inner_slot,
