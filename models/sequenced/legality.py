@@ -16,7 +16,7 @@ from cgra.models.sequenced.program import SequencedProgram
 
 
 def check_program(program: SequencedProgram, fabric: Fabric, name: str) -> None:
-    """Whether the array can load and run it. Only a run tells whether it computes the right thing."""
+    """Whether the array can load and run it. Only a run tells what it computes."""
     try:
         problem = next(_problems(program, fabric), None)
     except ValueError as error:
