@@ -58,7 +58,8 @@ class _Contents:
     """The keys of the file that its checksum covers.
 
     `base` is the config's folder as seen from this file, and then as it was in full.
-    `own_model` is the digest of the user's model files.
+    `own_model` is the digest of the user's model files. `schedule` is the one that a search chose,
+    and `search` what it said of that.
     """
 
     input: str
@@ -71,6 +72,8 @@ class _Contents:
     files: dict[str, str | None]
     loops: tuple[_Loop, ...]
     own_model: str = ""
+    schedule: str = ""
+    search: tuple[str, ...] = ()
 
 
 def graph_digest(graph: Dfg) -> str:
@@ -92,6 +95,8 @@ def mapping_text(result: JobResult, path: Path) -> str:
         files=dict(result.file_digests) or _source_files(result, base),
         loops=tuple(map(_saved_loop, result.loops)),
         own_model=own_model_digest(job),
+        schedule=job.schedule,
+        search=result.search,
     )
     # Through pydantic, a NaN among the arguments would become null.
     plain = to_plain(contents) | {"config": job.config.model_dump(exclude_unset=True)}
@@ -138,7 +143,8 @@ def load_mapping(path: Path) -> JobResult:
     fabric = expand(job.model)
     loops = [_loaded(loop, mappings.get(loop.name), path) for loop in contents.loops]
     checked = tuple(checked_loop(loop, fabric, str(path)) for loop in loops)
-    return JobResult(job, fabric, None, checked, contents.function, file_digests=contents.files)
+    result = JobResult(job, fabric, None, checked, contents.function, file_digests=contents.files)
+    return replace(result, search=contents.search)
 
 
 def _read_intact(path: Path) -> dict[str, Any]:
@@ -160,7 +166,8 @@ def _job(contents: _Contents, path: Path) -> Job:
     near = real_path(real_path(path).parent / relative)
     base = near if os.path.exists(near / config.kernel) else Path(full)
     model = load_stored_model(contents.model)
-    return Job(str(path), config, model, base, contents.overrides, contents.model_overrides)
+    job = Job(str(path), config, model, base, contents.overrides, contents.model_overrides)
+    return replace(job, schedule=contents.schedule)
 
 
 def _require_unchanged(job: Job, contents: _Contents, path: Path) -> None:
