@@ -1,31 +1,41 @@
-"""Runs every run config of some folders, and compares each kernel on the array with the CPU.
+"""Runs every run config of some folders, and compares each kernel with the CPU and with -O1.
 
     python benchmarks/suites.py FOLDER... [--only NAME...] [--set KEY=VALUE...] [--no-control]
-                                [--markdown FILE] [--json FILE]
+                                [--baseline] [--markdown FILE] [--json FILE]
 
-A kernel counts as a match if it has every loop that it enters on the array. As a control, each
-match is run again with one opcode changed in the configuration, and must then fail. The table's
-means take in every kernel that has figures, also one that leaves loops on the host.
+Each kernel is one `cgra run` with no cache, in a process of its own, whose wall time and peak
+memory are measured. It counts as a match if it has every loop that it enters on the array. As a
+control, each match is run again with one opcode changed in the configuration, and must then fail.
+The table's means take in every kernel that has figures, also one that leaves loops on the host.
+
+`--baseline` also runs each kernel at -O1 on an array that reloads its configuration at every
+switch. The gain over that is the product of two: that of resident configurations, and the search's.
+
+The resource bound is the cycles that the ops which ran would take if they kept either all PEs or
+all memory ports busy, with the host's loops as they are, and nothing else at any cost.
 """
 
 import argparse
 import json
+import os
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean, geometric_mean
+from statistics import fmean, geometric_mean, median
 from typing import Any
 
-import yaml
-
 from cgra.dfg.ops.opcode import Opcode
-from cgra.errors import CgraError
 from cgra.files import write_whole
 from cgra.flow.config.job import load_job
+from cgra.flow.config.overrides import parse_settings
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
 from cgra.flow.running import run_job, simulate
+from cgra.models.expand import expand
 
 OTHER_OP = {
     "fadd": "fsub",
@@ -46,28 +56,76 @@ _OPPOSITES = [
     *(("oeq", "une"), ("olt", "oge"), ("ogt", "ole")),
 ]
 OTHER_CONDITION = dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
-HEADER = ("kernel", "CPU cycles", "total cycles", "speed-up", "energy ratio", "offloaded")
+BASELINE = ("optimise=1", "model.resident_configurations=false")
+MOSTLY_OFFLOADED = 0.9
 
 
 @dataclass(frozen=True)
 class Row:
-    """One kernel's run. `control` is the status of the corrupted run, if there was one."""
+    """One kernel's run, as the JSON of its `result`, and what was measured beside that.
 
-    result: JobResult
+    `baseline` is the baseline's total cycles, and `control` the status of the corrupted run.
+    """
+
+    result: dict[str, Any]
     seconds: float
-    control: str | None
+    cpu_seconds: float
+    megabytes: float
+    bound: int = 0
+    baseline: int | None = None
+    control: str | None = None
+
+    @property
+    def matches(self) -> bool:
+        return self.result["status"] == "match" and not self.result["reason"]
+
+    @property
+    def total(self) -> int:
+        """0 if the kernel has no figures."""
+        return 0 if self.result["status"] == "mismatch" else self.result.get("total_cycles") or 0
+
+    @property
+    def at_o1(self) -> int:
+        return self.result.get("o1_total_cycles") or self.total
 
     def __str__(self) -> str:
-        result = self.result
-        iis = " ".join(str(loop.ii or "host") for loop in result.loops)
+        entered = (loop for loop in self.result["loops"] if loop.get("entered") is not False)
+        iis = " ".join(str(loop.get("ii", "host")) for loop in entered)
         control = f"control: {self.control}" if self.control else ""
         return (
-            f"{result.status:8} II {iis:16} {result.total_cycles or 0:9} cycles in all "
-            f"{self.seconds:5.1f} s  {control}{result.reason}"
+            f"{self.result['status']:8} {self.total:9} cycles in all, "
+            f"{self.at_o1 / (self.total or 1):4.2f}× -O1, {self.seconds:4.1f} s "
+            f"({self.cpu_seconds:4.1f} CPU)  II {iis}  {control}{self.result['reason']}"
         )
 
     def to_json(self) -> dict[str, Any]:
-        return self.result.to_json() | {"seconds": self.seconds, "control": self.control}
+        return self.result | {key: value for key, value in vars(self).items() if key != "result"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the table: each row's value, its format, and how the last row sums it up."""
+
+    title: str
+    value: Callable[[Row], float]
+    format: str
+    mean: Callable[[Sequence[float]], float] | None = None
+
+
+COLUMNS = (
+    Column("CPU cycles", lambda row: row.result["cpu_cycles"], ","),
+    Column("total cycles", lambda row: row.total, ","),
+    Column("resource bound", lambda row: row.bound, ","),
+    Column("speed-up", lambda row: row.result["speedup"] or 1, ".2f", geometric_mean),
+    Column("energy ratio", lambda row: row.result["energy_ratio"] or 1, ".2f", geometric_mean),
+    Column("offloaded", lambda row: row.result["offloaded"], ".0%", fmean),
+    Column("seconds", lambda row: row.seconds, ".1f", median),
+    Column("search", lambda row: row.at_o1 / row.total, ".2f", geometric_mean),
+)
+BASELINE_COLUMNS = (
+    Column("resident", lambda row: (row.baseline or row.at_o1) / row.at_o1, ".2f", geometric_mean),
+    Column("both", lambda row: (row.baseline or row.at_o1) / row.total, ".2f", geometric_mean),
+)
 
 
 def other_opcodes(opcodes: list[Opcode]) -> Iterator[tuple[Opcode, Opcode]]:
@@ -105,73 +163,90 @@ def corrupted(result: JobResult) -> JobResult | None:
     return None
 
 
-def measure(config: Path, overrides: dict[str, Any], has_control: bool) -> Row:
-    start = time.perf_counter()
-    result = run_job(load_job(config, {"require": "all"} | overrides))
-    seconds = time.perf_counter() - start
-    broken = corrupted(result) if has_control and result.exit_code == 0 else None
-    return Row(result, seconds, simulate(broken).status if broken else None)
+def timed_run(config: Path, settings: Sequence[str]) -> Row:
+    command = [sys.executable, "-m", "cgra", "run", str(config), "--json", "--no-cache"]
+    command += [word for setting in settings for word in ("--set", setting)]
+    with tempfile.TemporaryFile() as out:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        out.seek(0)
+        text = out.read()
+    result = json.loads(text) if text else {"status": "crash", "reason": "a crash", "loops": []}
+    return Row(result, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def run_suite(
-    folder: Path, configs: list[Path], overrides: dict[str, Any], has_control: bool
-) -> dict[str, Row | str]:
-    """By kernel, its row or else its error."""
-    rows: dict[str, Row | str] = {}
-    for config in configs:
-        try:
-            rows[config.stem] = measure(config, overrides, has_control)
-        except CgraError as error:
-            rows[config.stem] = error.message
-        print(f"  {config.stem:28} {rows[config.stem]}", flush=True)
-    matches = [row for row in rows.values() if isinstance(row, Row) and row.result.exit_code == 0]
-    loops = [loop for row in matches for loop in row.result.mapped_loops]
-    at_bound = sum(bool(loop.optimal) for loop in loops)
-    caught = sum(row.control == "mismatch" for row in matches)
-    control = f"; {caught} of {len(matches)} corrupted configurations fail" if has_control else ""
-    print(
-        f"{folder}: {len(matches)} of {len(configs)} match, with {len(loops)} loops, {at_bound} "
-        f"at their bound{control}\n"
+def resource_bound(result: dict[str, Any], pes: int, ports: int) -> int:
+    def cycles(loop: dict[str, Any]) -> float:
+        if not (events := loop.get("events")):
+            return loop.get("total_cycles") or 0
+        accesses = events["loads"] + events["stores"]
+        return max(events["ops"] / pes, accesses / ports)
+
+    return round(sum(map(cycles, result["loops"])))
+
+
+def measure(config: Path, settings: Sequence[str], has_control: bool, has_baseline: bool) -> Row:
+    settings = ["require=all", *settings]
+    row = timed_run(config, settings)
+    if not row.total:
+        return row
+    job = load_job(config, parse_settings(settings))
+    fabric = expand(job.model)
+    row = replace(
+        row, bound=resource_bound(row.result, len(fabric.units), len(fabric.memory.ports))
     )
-    return rows
+    if has_baseline:
+        row = replace(row, baseline=timed_run(config, [*settings, *BASELINE]).total)
+    if has_control and row.matches and (broken := corrupted(run_job(job))):
+        row = replace(row, control=simulate(broken).status)
+    return row
 
 
-def markdown(title: str, rows: dict[str, Row | str]) -> str:
+def summary(folder: Path, rows: Sequence[Row]) -> str:
+    matches = [row for row in rows if row.matches]
+    loops = [loop for row in matches for loop in row.result["loops"] if loop["on"] == "cgra"]
+    at_bound = sum(bool(loop["optimal"]) for loop in loops)
+    controls = [row.control == "mismatch" for row in matches if row.control]
+    control = f"; {sum(controls)} of {len(matches)} corrupted configurations fail"
+    return (
+        f"{folder}: {len(matches)} of {len(rows)} match, with {len(loops)} loops, {at_bound} "
+        f"at their bound{control if controls else ''}\n"
+    )
+
+
+def markdown(title: str, rows: dict[str, Row], columns: Sequence[Column]) -> str:
     """A kernel with no figures keeps its row, and the reason stands under the table."""
-    table = [HEADER, ("---", *["---:"] * (len(HEADER) - 1))]
-    costs = []
+    table = [["kernel", *(each.title for each in columns)], ["---", *["---:"] * len(columns)]]
     notes: dict[str, list[str]] = {}
     for name, row in rows.items():
-        missing = row if isinstance(row, str) else _why_no_figures(row.result)
-        if isinstance(row, str) or missing or (cost := row.result.cost) is None:
-            table.append((name, *[""] * (len(HEADER) - 1)))
-            notes.setdefault(f"no figures, as {' '.join(missing.split())}", []).append(name)
-            continue
-        costs.append(cost)
-        cycles = f"{cost.cpu_cycles:,}", f"{cost.total_cycles:,}"
-        table.append((name, *cycles, *_ratios(cost.speedup, cost.energy_ratio, cost.offloaded)))
-        for caveat in row.result.caveats:
-            notes.setdefault(caveat, []).append(name)
-    if costs:
-        means = _ratios(
-            geometric_mean(cost.speedup or 1 for cost in costs),
-            geometric_mean(cost.energy_ratio or 1 for cost in costs),
-            fmean(cost.offloaded for cost in costs),
-        )
-        table.append((f"**mean of {len(costs)}**", "", "", *means))
+        table.append([name, *(f"{c.value(row):{c.format}}" if row.total else "" for c in columns)])
+        for note in row.result["caveats"] if row.total else [_why_no_figures(row.result)]:
+            notes.setdefault(note, []).append(name)
+    costed = [row for row in rows.values() if row.total]
+    if costed:
+        table.append([f"**mean of {len(costed)}**", *(_mean(each, costed) for each in columns)])
     lines = [f"### {title}", "", *(f"| {' | '.join(cells)} |" for cells in table), ""]
-    lines.append("The means are geometric for the two ratios, and arithmetic for the share.\n")
+    offloaded = sum(row.result["offloaded"] >= MOSTLY_OFFLOADED for row in costed)
+    lines.append(
+        "Means are geometric for ratios and arithmetic for the share; the time is the median. "
+        f"{offloaded} of {len(rows)} have at least {MOSTLY_OFFLOADED:.0%} offloaded. The longest "
+        f"run takes {max(row.seconds for row in rows.values()):.1f} s, and the largest process "
+        f"{max(row.megabytes for row in rows.values()):.0f} MB.\n"
+    )
     for note, names in notes.items():
         lines.append(f"- {'All' if len(names) == len(rows) else ', '.join(names)}: {note}.")
     return "\n".join(lines) + "\n"
 
 
-def _why_no_figures(result: JobResult) -> str:
-    return "it does not match" if result.status == "mismatch" else result.uncosted_reason
+def _mean(column: Column, rows: Sequence[Row]) -> str:
+    return f"{column.mean(list(map(column.value, rows))):{column.format}}" if column.mean else ""
 
 
-def _ratios(speedup: float | None, energy: float | None, share: float) -> tuple[str, str, str]:
-    return f"{speedup or 1:.2f}", f"{energy or 1:.2f}", f"{share:.0%}"
+def _why_no_figures(result: dict[str, Any]) -> str:
+    reason = result.get("uncosted_reason") or result["reason"]
+    return f"no figures, as {' '.join(reason.split())}"
 
 
 def main() -> None:
@@ -180,26 +255,31 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--no-control", action="store_true", help="skip the corrupted runs")
+    parser.add_argument("--baseline", action="store_true", help="compare with -O1 that reloads")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="keep the tables here")
     parser.add_argument("--json", type=Path, metavar="FILE", help="keep every result here")
     arguments = parser.parse_args()
-    pairs = (setting.partition("=") for setting in arguments.set)
-    overrides = {key: yaml.safe_load(value) for key, _, value in pairs}
-    rows = []
+    columns = (*COLUMNS, *BASELINE_COLUMNS) if arguments.baseline else COLUMNS
+    results = []
     tables = []
     for folder in arguments.folders:
         configs = sorted(folder.glob("*.yaml"))
         if not configs:
             parser.error(f"{folder} has no run config (*.yaml)")
-        chosen = [path for path in configs if not arguments.only or path.stem in arguments.only]
-        suite = run_suite(folder, chosen, overrides, not arguments.no_control)
-        rows += [row for row in suite.values() if isinstance(row, Row)]
-        tables.append(markdown(folder.name, suite))
-        print(tables[-1])
+        rows = {}
+        for config in configs:
+            if not arguments.only or config.stem in arguments.only:
+                row = measure(config, arguments.set, not arguments.no_control, arguments.baseline)
+                print(f"  {config.stem:20} {row}", flush=True)
+                rows[config.stem] = row
+        if rows:
+            results += [row.to_json() for row in rows.values()]
+            tables.append(markdown(folder.name, rows, columns))
+            print(summary(folder, list(rows.values())), tables[-1], sep="\n")
     if arguments.markdown:
         write_whole(arguments.markdown, "\n".join(tables))
     if arguments.json:
-        write_whole(arguments.json, json.dumps([row.to_json() for row in rows]))
+        write_whole(arguments.json, json.dumps(results))
 
 
 if __name__ == "__main__":
