@@ -9,7 +9,7 @@ import typer
 
 from cgra.cli import options as o
 from cgra.cli.console import command, progress, tell
-from cgra.errors import CheckError
+from cgra.errors import CheckError, InputError
 from cgra.wording import counted
 
 if TYPE_CHECKING:
@@ -43,7 +43,13 @@ def rtl(
     named = {"model": model, "function": function, "unroll": unroll, "passes": passes}
 
     def work(path: Path, say: Callable[[str], None]) -> "JobResult":
-        return run_job(load_job(path, overrides), RunOptions(Cache.default(not no_cache), say))
+        job = load_job(path, overrides)
+        if job.model.sequencer:
+            raise InputError(
+                f"model '{job.model.name}' runs whole programs, and we have no Verilog for that",
+                "`cgra build` writes the files for such a chip",
+            )
+        return run_job(job, RunOptions(Cache.default(not no_cache), say))
 
     def write(result: "JobResult", _: object) -> None:
         if result.exit_code:

@@ -25,7 +25,7 @@ from cgra.models.expand import expand
 from cgra.passes.pipeline import pass_settings
 from cgra.runtime.memo import RunMemo
 from cgra.runtime.request import Refusal
-from cgra.tune.builder import GivenGraph, LoopSource, source_graph
+from cgra.tune.builder import GivenGraph, LoopSource, PlanBuilder, source_graph
 from cgra.tune.plan import Plan, Plans, SearchKind, next_plan
 from cgra.tune.profiler import Profiler
 from cgra.tune.tuner import Tuner
@@ -225,6 +225,11 @@ class JobBuilder:
         return tuple(loops)
 
     def _tuned(self, name: str, plans: Plans) -> LoopResult:
+        if self.fabric.sequencer:
+            from cgra.flow.programs import programmed_loop
+
+            builder = PlanBuilder(self._loops[name], plans[name], self.fabric)
+            return programmed_loop(name, builder, self.job)
         tuned = self._tuner.build(name, plans)
         answer = tuned.answer
         loop = LoopResult(

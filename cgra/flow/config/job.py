@@ -49,7 +49,12 @@ class Job:
 
     @property
     def optimisation_level(self) -> int:
-        """A graph is always mapped as written, and a file of answers fits no other graphs."""
+        """A graph is always mapped as written, and a file of answers fits no other graphs.
+
+        The code generator of a sequenced array has a search of its own.
+        """
+        if self.model.sequencer:
+            return 1
         has_answers = (self.config.mapper.use or "").lower().endswith(".json")
         return 1 if self.is_graph or has_answers else self.config.optimisation_level
 

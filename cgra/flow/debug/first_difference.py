@@ -85,13 +85,17 @@ class _Launch:
         )
 
     def finding(self) -> Finding | None:
-        if self._loop.configuration is None or self._ends_alike():
+        if self._ends_alike():
             return None
         promise = self._graph.promise
         if promise and (meeting := broken_promise(self._graph, self.expected)):
             fix = "remove the pragma, or give `omp simd` a safelen that holds"
             message = f"the promise of {promise.text} is false: {meeting}; {fix}"
             return {"stage": "pragma", "message": message}
+        if self._loop.configuration is None:
+            return {
+                "message": f"the program of {self._loop.name} does not give its graph's results"
+            }
         found: list[Finding] = []
 
         def observe(cycle: Cycle) -> None:
@@ -118,7 +122,7 @@ class _Launch:
         memories = zip(self._recorded.after, self._memory, strict=True)
         return (
             outcome.fault is None
-            and outcome.iterations == expected.iterations
+            and (outcome.iterations == expected.iterations or self._loop.program is not None)
             and all(
                 not (a ^ b) & mask(self._type(out.value)) & mask(out.type) for a, b, out in outs
             )

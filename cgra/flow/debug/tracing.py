@@ -25,6 +25,11 @@ def parse_window(text: str) -> range:
 def write_traces(result: JobResult, files: Sequence[Path], window: range) -> None:
     if not files or result.request is None:
         return
+    if result.fabric.sequencer:
+        raise InputError(
+            f"--trace: model '{result.fabric.name}' runs whole programs, which have no trace",
+            "-v lists each program, and `cgra build` writes it for the chip's own simulator",
+        )
     from cgra.flow.debug.watching import watch_until
     from cgra.sim.trace import Trace
 

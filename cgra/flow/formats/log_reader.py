@@ -22,12 +22,26 @@ from cgra.flow.formats.mapper_schema import (
     StoredPlacement,
 )
 from cgra.flow.formats.serial import parse_json
+from cgra.flow.formats.stored_program import StoredProgram
 from cgra.flow.loop_result import LoopResult
 from cgra.mapper.answer import MapAnswer, MapOptions
 from cgra.models.load import load_stored_model
+from cgra.models.sequenced.program import SequencedProgram
 from cgra.passes.outcome import Stage
 
-_KINDS = ("input", "model", "round", "graph", "call", "op", "answer", "stage", "decision", "loop")
+_KINDS = (
+    "input",
+    "model",
+    "round",
+    "graph",
+    "call",
+    "op",
+    "answer",
+    "stage",
+    "decision",
+    "program",
+    "loop",
+)
 
 
 @dataclass
@@ -105,6 +119,7 @@ class _Reader:
         self._routes: dict[str, tuple[StoredHop, ...]] = {}
         self._reads: dict[str, tuple[int | None, ...]] = {}
         self._stages: list[Stage] = []
+        self._program: tuple[Dfg, SequencedProgram] | None = None
         self._decisions: list[str] = []
 
     def take(self, line: str) -> None:
@@ -179,6 +194,10 @@ class _Reader:
         self._decisions.append(text)
 
     @validate_call
+    def program(self, graph: int, program: StoredProgram) -> None:
+        self._program = self._graphs[graph], program.load(self.place)
+
+    @validate_call
     def loop(
         self,
         name: str,
@@ -191,12 +210,14 @@ class _Reader:
         unprofitable: bool = False,
     ) -> None:
         chosen = None if call is None else self._calls[call]
-        if not reason and not (chosen and chosen.answer and chosen.answer.mapping):
+        graph, program = self._program or (chosen.graph if chosen else None, None)
+        if not (reason or program or (chosen and chosen.answer and chosen.answer.mapping)):
             raise LookupError(name)
         self.recordings[-1].loops[name] = LoopResult(
             name,
             reason,
-            graph=chosen.graph if chosen else None,
+            graph=graph,
+            program=program,
             answer=chosen.answer if chosen else None,
             depth=depth,
             unroll=unroll,
@@ -207,4 +228,5 @@ class _Reader:
             decisions=tuple(self._decisions),
         )
         self._stages = []
+        self._program = None
         self._decisions = []

@@ -8,6 +8,7 @@ from cgra.dfg.graph import Dfg
 from cgra.flow.config.job import Job
 from cgra.flow.formats.mapper_schema import StoredAnswer, StoredMapping, StoredOptions
 from cgra.flow.formats.serial import to_plain
+from cgra.flow.formats.stored_program import stored_program
 from cgra.flow.formats.versions import FileFormat
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
@@ -81,6 +82,8 @@ class LogWriter:
             self._add("stage", name=stage.name, graph=self._graph(stage.dfg))
         for decision in loop.decisions:
             self._add("decision", text=decision)
+        if loop.graph and (program := stored_program(loop)):
+            self._add("program", graph=self._graph(loop.graph), program=to_plain(program))
         self._add(
             "loop",
             name=loop.name,

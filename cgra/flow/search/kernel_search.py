@@ -50,8 +50,6 @@ def best_run(builder: JobBuilder, run: Runner) -> JobResult:
     first = run(builder)
     if first.status == "mismatch" or not any(loop.is_needed for loop in first.loops):
         return first
-    if builder.fabric.sequencer:
-        return replace(first, search=("none, as this model's code generator makes its own",))
     if first.cost is None:
         return replace(first, search=("none, as it needs the host's cycles",))
     return _KernelSearch(builder, run, first).best()
