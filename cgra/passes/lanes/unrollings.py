@@ -5,6 +5,7 @@ from cgra.dfg.graph import Counter, Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.types import bits, signed_value
 from cgra.models.fabric import Fabric
+from cgra.passes.lanes.fields import constant
 from cgra.passes.lanes.words import word_bits
 from cgra.passes.loop.unroll import Unroll
 
@@ -21,7 +22,7 @@ def lane_unrollings(dfg: Dfg, fabric: Fabric) -> list[Unroll]:
         return []
     accesses = [node for node in dfg.nodes if is_access(node)]
     narrow = [node for node in accesses if bits(node.opcode.on) in fabric.lanes]
-    as_it_stands = [Unroll(1)] if len(narrow) > 1 or _joins_words(dfg) else []
+    as_it_stands = [Unroll(1)] if len(narrow) > 1 or _splits_words(dfg) else []
     word = word_bits(fabric) // 8
     factors = set()
     for node in narrow:
@@ -45,6 +46,9 @@ def lane_unrollings(dfg: Dfg, fabric: Fabric) -> list[Unroll]:
     return list(dict.fromkeys((*found, *as_it_stands)))
 
 
-def _joins_words(dfg: Dfg) -> bool:
-    """Whether it looks like code that takes words apart and puts them together by hand."""
-    return {"shl", "or"} <= {node.opcode.name for node in dfg.nodes}
+def _splits_words(dfg: Dfg) -> bool:
+    """Whether it shifts whole bytes out of a loaded word, as code that is packed by hand does."""
+    loads = {node.name for node in dfg.nodes if is_access(node)}
+    shifts = (node for node in dfg.nodes if node.opcode.name in ("lshr", "ashr"))
+    counts = (constant(node.operands[1]) for node in shifts if node.operands[0].source in loads)
+    return any(count and count % 8 == 0 for count in counts)

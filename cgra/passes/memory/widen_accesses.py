@@ -6,6 +6,7 @@ This is memory access coalescing. Memory ports are scarcer than ALUs, so it pays
 Where the memory allows no unaligned words, each launch checks that the joined ones are aligned.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -77,15 +78,20 @@ def _narrow_accesses(context: PassContext, how: str) -> list[Node]:
 
 
 def _behind_stores(loads: list[Node], context: PassContext) -> Iterator[Node]:
-    """Those that only a store keeps from being joined with an earlier neighbour."""
+    """Those that have neighbours, but a store between themselves and each."""
+
+    def are_parted(*pair: Node) -> bool:
+        return context.clobbered(*sorted(pair, key=lambda node: context.positions[node.name]))
+
     for group in groups(filter(context.may_change, loads), context):
-        seen: dict[tuple[int, Operand | None], Node] = {}
+        at: dict[tuple[int, Operand | None], list[Node]] = defaultdict(list)
+        for offset, node in group.accesses:
+            at[offset, node.predicate].append(node)
         for offset, node in group.accesses:
             gap = size(node.opcode.on)
-            earlier = (seen.get((offset + each, node.predicate)) for each in (-gap, gap))
-            if any(other and context.clobbered(other, node) for other in earlier):
+            others = at[offset - gap, node.predicate] + at[offset + gap, node.predicate]
+            if others and all(are_parted(node, other) for other in others):
                 yield node
-            seen[offset, node.predicate] = node
 
 
 def _neighbours(context: PassContext, how: str) -> Iterator[Neighbours]:
