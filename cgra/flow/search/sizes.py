@@ -4,17 +4,15 @@ A copy of the kernel adds up each nest's parameters whenever it reaches that nes
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from cgra.flow.config.job import Job
 from cgra.flow.data import cpu_request, inputs_of
-from cgra.llvmir.instruction import IrInstruction
-from cgra.llvmir.module import Block
-from cgra.llvmir.syntax import suffixed
 from cgra.nest.extent import NestExtent
-from cgra.nest.tree import LOCAL, LoopNest
+from cgra.nest.tree import LoopNest
+from cgra.nest.write.probes import with_probes
 from cgra.runtime.build.programs import programs_of
 from cgra.runtime.native.layout import LOOPS, constant_pointer
 from cgra.runtime.process.child import ChildProcess
@@ -72,27 +70,13 @@ def _run(job: Job, nests: Sequence[tuple[NestExtent, LoopNest]]) -> tuple[int, .
 
 
 def _with_probes(nests: Sequence[tuple[NestExtent, LoopNest]]) -> str:
-    cfg = nests[0][0].cfg
-    blocks = {b.label: Block(b.label, list(b.instructions)) for b in cfg.function.blocks}
-    word = 0
-    for extent, nest in nests:
-        blocks[extent.entry].instructions[-1:-1] = map(IrInstruction, _probes(nest, word))
-        word += 1 + len(nest.parameters)
-    module = cfg.program.module
-    function = replace(cfg.function, blocks=list(blocks.values()))
+    def report(number: int, values: list[str]) -> list[str]:
+        first = sum(1 + len(nest.parameters) for _, nest in nests[:number])
+        return [_add_up(word, value) for word, value in enumerate(["1", *values], first)]
+
+    function = with_probes(nests, report)
+    module = nests[0][0].cfg.program.module
     return str(replace(module, functions=module.functions | {function.symbol: function})) + _PROBE
-
-
-def _probes(nest: LoopNest, first_word: int) -> Iterator[str]:
-    """The nest itself still computes what is in its prelude, so the copy here needs other names."""
-    names = {each.result: suffixed(each.result, f"size{first_word}") for each in nest.prelude}
-    for each in nest.prelude:
-        yield f"{names[each.result]} = {LOCAL.sub(lambda n: names.get(n[0], n[0]), each.text)}"
-    yield _add_up(first_word, "1")
-    for word, (name, value) in enumerate(nest.parameters.items(), first_word + 1):
-        widen = "bitcast" if value.type == "i64" else "sext"
-        yield f"%cgra.size.{word} = {widen} {value.type} {names.get(name, name)} to i64"
-        yield _add_up(word, f"%cgra.size.{word}")
 
 
 def _add_up(word: int, value: str) -> str:
