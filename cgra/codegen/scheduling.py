@@ -44,6 +44,10 @@ class PlacedNest:
     short: "PlacedNest | None" = None
 
     @property
+    def kernel(self) -> list[CodeLine]:
+        return [line for line in self.lines if line.part == "kernel"]
+
+    @property
     def length(self) -> int:
         return len(self.lines) + (self.short.length + DISPATCH_LINES if self.short else 0)
 

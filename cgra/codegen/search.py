@@ -1,15 +1,15 @@
 """Finds the program with the fewest real cycles, among several graphs of one loop.
 
 A candidate is a graph, with or without jammed outer loops. Each has a lower bound on its cycles at
-every II, from its instructions, its accesses, its stalls and its launches. They are tried from the
-lowest bound up, each from its least II, until no bound is below the best program or the work is
-spent.
+every II, from its instructions, its accesses, its stalls and its launches. Small candidates come
+first: they are quick to place, and their programs rule out every candidate whose bound is higher.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from math import inf, prod
+from itertools import groupby
+from math import ceil, inf, prod
 
 from cgra.codegen.linking import link
 from cgra.codegen.place.code import CodeLine
@@ -37,22 +37,26 @@ _HOST_LAUNCH_CYCLES = 40
 WORK = 40_000_000
 # No candidate starts an attempt once it has had this share of the work.
 _CANDIDATE_SHARE = 0.4
+# The share of its slots that a large kernel has been seen to fill. Moves and waits take the rest.
+_LIKELY_USE = 0.55
+_MORE_EFFORT = 3
 # A candidate has to promise this share of the best program's cycles, or fewer.
 _WORTH_TRYING = 0.97
 # Of an outer level: an instruction before its loop and two after, as few programs have less.
 _OUTER_CYCLES = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GraphOffer:
     """A graph of a loop before lowering, and how often it is taken to be launched.
 
-    Each launch has so many `trips` if the graph has no counts.
+    Each launch has so many `trips` if the graph has no counts. `label` names it in decisions.
     """
 
     dfg: Dfg
     launches: int = 1
     trips: int = _ASSUMED_TRIPS
+    label: str = "the graph"
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class GeneratedLoop:
     `jam` has the factor of each level. `decisions` say what else was tried.
     """
 
-    offer: int
+    offer: GraphOffer
     dfg: Dfg
     program: SequencedProgram
     jam: tuple[int, ...]
@@ -71,12 +75,10 @@ class GeneratedLoop:
 
 @dataclass(frozen=True)
 class _Candidate:
-    offer: int
+    offer: GraphOffer
     dfg: Dfg
     jam: tuple[int, ...]
     kernel: LevelTasks
-    launches: int
-    trips: int
     least_ii: int
 
     @property
@@ -86,13 +88,12 @@ class _Candidate:
     def runs(self, level: int) -> int:
         """The iterations of the loop at this level in all launches."""
         if level == self.nest.depth and not self.nest.counts:
-            return self.launches * self.trips
-        return self.launches * assumed_trips(self.nest.counts[:level])
+            return self.offer.launches * self.offer.trips
+        return self.offer.launches * assumed_trips(self.nest.counts[:level])
 
     def __str__(self) -> str:
-        levels = "1 level" if self.nest.depth == 1 else f"{self.nest.depth} levels"
         factors = " × ".join(map(str, self.jam[:-1]))
-        return f"{levels} on the array" + (f", jammed {factors}" if prod(self.jam) > 1 else "")
+        return self.offer.label + (f", jammed {factors}" if prod(self.jam) > 1 else "")
 
 
 def generate(
@@ -114,27 +115,26 @@ class _Search:
     def best(self, offers: Sequence[GraphOffer], jams: bool) -> GeneratedLoop:
         candidates: list[_Candidate] = []
         refusal = None
-        for number, offer in enumerate(offers):
+        for offer in offers:
             try:
-                candidates += self._candidates(number, offer, jams)
+                candidates += self._candidates(offer, jams)
             except UnsupportedError as error:
                 refusal = refusal or error
         if not candidates:
             assert refusal is not None
             raise refusal
-        # Jammed nests are hard to place, so a plain one makes sure of a program first.
-        plain = [each for each in candidates if prod(each.jam) == 1]
-        for candidate in sorted(plain, key=self._least_cycles):
-            self._climb(candidate, is_last_resort=candidate is plain[0] and self._best is None)
-        for candidate in sorted(candidates, key=lambda each: prod(each.jam)):
-            if candidate not in plain:
-                self._climb(candidate, is_last_resort=False)
+        plainest = candidates[0]
+        for _, group in groupby(sorted(candidates, key=self._rank), key=self._is_large):
+            before = self._best
+            for candidate in group:
+                self._climb(candidate, is_last_resort=candidate is plainest and self._best is None)
+            if self._best is not before:
+                self._improve()
         if self._best is None:
-            raise self._too_long(plain[0])
-        self._descend()
+            raise self._too_long(plainest)
         return self._generated(*self._best)
 
-    def _candidates(self, number: int, offer: GraphOffer, jams: bool) -> Iterator[_Candidate]:
+    def _candidates(self, offer: GraphOffer, jams: bool) -> Iterator[_Candidate]:
         fabric = self._fabric
         graph = fit(offer.dfg, fabric)
         plain = word_nest(graph, fabric)
@@ -142,7 +142,14 @@ class _Search:
         for jam, nest in nests:
             kernel = LevelTasks(nest, nest.depth, fabric)
             least_ii = self._scheduler.least_ii(kernel)
-            yield _Candidate(number, graph.dfg, jam, kernel, offer.launches, offer.trips, least_ii)
+            yield _Candidate(offer, graph.dfg, jam, kernel, least_ii)
+
+    def _rank(self, candidate: _Candidate) -> tuple[int, int]:
+        """Of those of about one size, the most promising comes first."""
+        return (len(candidate.kernel.tasks) - 1).bit_length(), self._least_cycles(candidate)
+
+    def _is_large(self, candidate: _Candidate) -> bool:
+        return len(candidate.kernel.tasks) > 2 * len(self._fabric.units)
 
     def _least_cycles(self, candidate: _Candidate, ii: int = 0) -> int:
         nest = candidate.nest
@@ -154,7 +161,7 @@ class _Search:
         return kernel * candidate.runs(nest.depth) + outer + self._launch_cycles(candidate)
 
     def _launch_cycles(self, candidate: _Candidate) -> int:
-        return candidate.launches * (self._fabric.costs.launch + _HOST_LAUNCH_CYCLES)
+        return candidate.offer.launches * (self._fabric.costs.launch + _HOST_LAUNCH_CYCLES)
 
     def _is_promising(self, candidate: _Candidate, ii: int) -> bool:
         fits = candidate.least_ii <= ii <= self._fabric.contexts - 2 * candidate.nest.depth
@@ -162,24 +169,32 @@ class _Search:
 
     def _climb(self, candidate: _Candidate, is_last_resort: bool) -> None:
         """Raises the II, by more after each few failures, until there is a program."""
-        ii = candidate.least_ii
         longest = self._fabric.contexts - 2 * candidate.nest.depth
+        ii = first = max(candidate.least_ii, min(self._likely_ii(candidate), longest))
         end = min(self._scheduler.work + self._work * _CANDIDATE_SHARE, self._work)
         while self._is_promising(candidate, ii) and (is_last_resort or self._scheduler.work < end):
             if self._attempt(candidate, ii) or ii == longest:
                 return
-            ii = min(ii + 1 + (ii - candidate.least_ii) // 3, longest)
+            ii = min(ii + 1 + (ii - first) // 3, longest)
 
-    def _descend(self) -> None:
-        """Spends what work is left on lower IIs for the best candidate, with more effort each."""
+    def _likely_ii(self, candidate: _Candidate) -> int:
+        per_pe = len(candidate.kernel.tasks) / len(self._fabric.units)
+        return ceil(per_pe / _LIKELY_USE) if self._is_large(candidate) else 1
+
+    def _improve(self) -> None:
+        """Tries the best candidate again with more effort: at lower IIs, and for fewer stalls."""
         assert self._best is not None
         candidate, placed = self._best
-        ii = sum(line.part == "kernel" for line in placed.lines)
-        for effort in (2, 4):
-            while self._scheduler.work < self._work and self._is_promising(candidate, ii - 1):
-                if not self._attempt(candidate, ii - 1, effort):
-                    break
-                ii -= 1
+        ii = len(placed.kernel)
+        while self._may_try(candidate, ii - 1) and self._attempt(candidate, ii - 1, _MORE_EFFORT):
+            ii -= 1
+        kernel = self._best[1].kernel
+        least = self._scheduler.least_cycles(candidate.kernel, len(kernel))
+        if sum(map(self._line_cycles, kernel)) > least and self._may_try(candidate, len(kernel)):
+            self._attempt(candidate, len(kernel), _MORE_EFFORT)
+
+    def _may_try(self, candidate: _Candidate, ii: int) -> bool:
+        return self._scheduler.work < self._work and self._is_promising(candidate, ii)
 
     def _attempt(self, candidate: _Candidate, ii: int, effort: int = 1) -> bool:
         placed = self._scheduler.program(candidate.kernel, ii, effort)

@@ -24,11 +24,18 @@ from cgra.models.sequenced.instructions import (
 from cgra.models.sequenced.program import SequencedProgram
 
 
-def with_program_loads(totals: LoopTotals, program: SequencedProgram, fabric: Fabric) -> LoopTotals:
-    """Before each load, the host writes every word of the program to the context memory."""
+def with_program_loads(
+    totals: LoopTotals, program: SequencedProgram, fabric: Fabric, all_lengths: int | None = None
+) -> LoopTotals:
+    """The PEs load a program from the context memory, to which the host has to write it first.
+
+    It does so once if all the kernel's programs fit there together, and else before each load.
+    """
     assert fabric.sequencer is not None
+    fits = all_lengths is not None and all_lengths <= fabric.contexts
+    writes = min(totals.loads, 1) if fits else totals.loads
     writing = program.length * len(fabric.units) * fabric.sequencer.write_cycles
-    further = totals.loads * (fabric.sequencer.load_cycles + writing)
+    further = totals.loads * fabric.sequencer.load_cycles + writes * writing
     return replace(totals, configure_cycles=totals.configure_cycles + further)
 
 

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from math import prod
+from operator import mul
 
 from cgra.codegen.search import WORK, GraphOffer, assumed_trips, generate
+from cgra.dfg.analysis.dependences import is_access
+from cgra.dfg.graph import Dfg
+from cgra.dfg.ops.opcode import Const
+from cgra.dfg.types import bits
 from cgra.errors import InputError, UnsupportedError
 from cgra.flow.config.job import Job
 from cgra.flow.loop_result import LoopResult
@@ -13,13 +19,17 @@ from cgra.passes.outcome import Stage
 from cgra.passes.pipeline import steps_of, text_of
 from cgra.tune.builder import Pipeline, PlanBuilder
 from cgra.tune.search_space import requested_pipelines
+from cgra.wording import counted
 
 # Fewer accesses and shorter chains are what count, and each pass here can also cost registers.
+_CLEAN = "fold,cse,dce"
 _PIPELINES = (
-    "fold,cse,dce",
-    "fold,cse,dce,reduce-strength,balance-tree,shorten-recurrences",
-    "fold,cse,dce,forward-stores,reuse-loads,balance-tree,shorten-recurrences",
+    _CLEAN,
+    f"{_CLEAN},reduce-strength,balance-tree,shorten-recurrences",
+    f"{_CLEAN},forward-stores,reuse-loads,balance-tree,shorten-recurrences",
 )
+# Counted before unrolling folds any away. Larger graphs have not been seen to fit.
+_MOST_UNROLLED_OPS = 160
 # By the level of optimisation.
 _WORK = {1: WORK, 2: WORK, 3: 8 * WORK}
 
@@ -31,12 +41,11 @@ def programmed_loop(name: str, builder: PlanBuilder, job: Job) -> LoopResult:
     is_searched = (level > 1 or builder.plan.passes.auto) and not builder.plan.first_only
     results = list({each.dfg: each for each in _results(builder, is_searched)}.values())
     trips = _trips(results)
-    offers = [
-        GraphOffer(each.dfg, prod(trips[each.depth :]), prod(trips[: each.depth]))
-        for each in results
-    ]
-    generated = generate(offers, builder.fabric, job.config.mapper.seed, is_searched, _WORK[level])
-    chosen = results[generated.offer]
+    offers = {_offer(result, trips): result for result in results}
+    generated = generate(
+        [*offers], builder.fabric, job.config.mapper.seed, is_searched, _WORK[level]
+    )
+    chosen = offers[generated.offer]
     return LoopResult(
         name,
         graph=generated.dfg,
@@ -72,12 +81,40 @@ def _results(builder: PlanBuilder, is_searched: bool) -> Iterator[PassResult]:
         pipelines: list[Pipeline] = [requested]
     else:
         pipelines = [steps_of(text) for text in _PIPELINES]
-    for steps in pipelines:
-        yield builder.build(steps)
-    for depth in range(2, builder.deepest + 1 if is_searched else 0):
-        for steps in pipelines:
-            with suppress(UnsupportedError):
-                yield builder.build((*steps_of(f"flatten(depth={depth})"), *steps))
+    yield builder.build(pipelines[0])
+    for depth in range(1, builder.deepest + 1 if is_searched else 0):
+        flatten = steps_of(f"flatten(depth={depth})") if depth > 1 else ()
+        with suppress(UnsupportedError):
+            yield from (builder.build((*flatten, *steps)) for steps in pipelines)
+            if not has_own_passes:
+                plain = builder.build((*flatten, *pipelines[0])).dfg
+                unrolled = _unrolled_pipelines(plain, builder.fabric.width)
+                yield from (builder.build((*flatten, *steps_of(text))) for text in unrolled)
+
+
+def _unrolled_pipelines(dfg: Dfg, width: int) -> Iterator[str]:
+    """Those that dissolve short inner levels, and those that move narrow data in whole words.
+
+    Each factor divides its trip counts, since idle copies would need predicates.
+    """
+    trips = [count.bits if isinstance(count, Const) else 0 for count in reversed(dfg.counts)]
+    dissolving = list(accumulate(trips[:-1], mul))
+    sizes = [bits(node.opcode.on) for node in dfg.nodes if is_access(node)]
+    per_word = width // max(min(sizes, default=width), 8)
+    filling = [per_word] if per_word > 1 and trips and trips[0] and not trips[0] % per_word else []
+    for factor in dict.fromkeys((*dissolving, *filling)):
+        if dfg.exit is None and 0 < factor * len(dfg.nodes) <= _MOST_UNROLLED_OPS:
+            widening = ",widen-accesses" if per_word > 1 else ""
+            start = f"{_CLEAN},unroll(factor={factor}),{_CLEAN}{widening}"
+            yield f"{start},balance-tree"
+            yield f"{start},reuse-loads,balance-tree"
+
+
+def _offer(result: PassResult, trips: list[int]) -> GraphOffer:
+    label = f"{counted(result.depth, 'level')} on the array"
+    if result.unroll > 1:
+        label += f", unrolled {result.unroll} times"
+    return GraphOffer(result.dfg, prod(trips[result.depth :]), prod(trips[: result.depth]), label)
 
 
 def _trips(results: list[PassResult]) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cgra.limits import MAX_SEQUENCED_PES
 from cgra.models.inside_sanity import Flaw
-from cgra.models.schema import Model
+from cgra.models.schema import MemorySystem, Model
 from cgra.models.sequenced.instructions import (
     IMMEDIATE_BITS,
     MODEL_OPS,
@@ -26,7 +26,7 @@ _FIXED = {
 }
 _MOST = {"contexts": MOST_INSTRUCTIONS, "registers": REGISTERS, "immediate_bits": IMMEDIATE_BITS}
 # These describe hardware that such an array does not have.
-_ABSENT = ("pe", "kinds", "shared_files", "custom_ops", "links", "buses", "memory", "disabled")
+_ABSENT = ("pe", "kinds", "shared_files", "custom_ops", "links", "buses", "disabled")
 # Moves, counters and launches are made of these.
 _ESSENTIAL = ("add", "load", "store")
 
@@ -45,6 +45,9 @@ def sequencer_flaws(model: Model) -> Iterator[Flaw]:
     for key in _ABSENT:
         if getattr(model, key) != Model.model_fields[key].default:
             yield Flaw((key,), "this has no effect on a sequenced array", "remove it")
+    if model.memory != MemorySystem(unaligned=False):
+        problem = "a sequenced array moves aligned words of the host's memory, and has no other"
+        yield Flaw(("memory",), problem, "give just `unaligned: false`")
     if model.costs.dma_bytes_per_cycle:
         problem = "a sequenced array works in the host's memory"
         yield Flaw(("costs", "dma_bytes_per_cycle"), problem, "remove it")
