@@ -33,6 +33,7 @@ LEGAL = [
     ),
     ("unroll-and-jam(2,level=3),unroll-and-jam(3),tile(2,2,4,level=3)", PRODUCT),
     ("tile(4,4,4,level=3),interchange(level=2)", PRODUCT),
+    ("tile(4,5,4,level=3),unroll-and-jam(3,level=3),unroll-and-jam(2)", PRODUCT),
     ("interchange,tile(3)", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j] + b[j][i];"),
     ("skew(2),tile(3)", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] ^ a[i][j - 1] + b[i][j];"),
 ]

@@ -100,10 +100,8 @@ def _over_tiles(
     loop: CountedLoop, size: int, outer: Sequence[CountedLoop], surroundings: Surroundings
 ) -> CountedLoop:
     """It covers all the values that the index has in any iteration of the `outer` loops."""
-    index = surroundings.new_variable(loop.index)
     # A tile may reach past the greatest value of the loop's own index.
-    nest = surroundings.nest
-    surroundings.nest = replace(nest, variables={**nest.variables, index: "i64"})
+    index = surroundings.new_variable(loop.index, "i64")
     earliest, latest = (lowest, highest) if loop.step > 0 else (highest, lowest)
     return CountedLoop(
         index=index,

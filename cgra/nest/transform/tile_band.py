@@ -8,14 +8,13 @@ Real nests have code between their loops. Three rewritings take it out of the wa
 - Code without one moves into each loop that needs its values. LLVM hoists it again.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, combinations, groupby, product
 
-from cgra.llvmir.syntax import NAME
 from cgra.nest.dependences import Dependence, may_meet
+from cgra.nest.element import AccessedElement, is_one_element, value_of
 from cgra.nest.transform.step import Surroundings
 from cgra.nest.tree import (
     ArrayAccess,
@@ -31,8 +30,6 @@ from cgra.nest.tree import (
     loops_in,
     read_in,
 )
-
-_STORE = re.compile(rf"store (?P<type>\w+) (?P<value>%{NAME}), (?P<place>ptr .*)")
 
 
 def band_of(loop: CountedLoop) -> tuple[CountedLoop, ...]:
@@ -142,7 +139,7 @@ class BandMaker:
 
     def _in_memory(self, loop: CountedLoop, after: Body) -> Body:
         """The loop and what follows it, if each variable that it carries has an element."""
-        stores = dict(_final_stores(loop, after))
+        stores = {name: each for name, each in _final_stores(loop, after) if name in loop.carried}
         if stores.keys() != loop.carried:
             return ()
         last = max(map(after.index, stores.values()))
@@ -153,11 +150,16 @@ class BandMaker:
         pairs = [pair for pair in combinations(elements, 2) if not _are_apart(*pair)]
         if any(may_meet(nest, *pair) for pair in (*pairs, *product(elements, others))):
             return ()
-        places = read_in(tuple(stores.values())) - loop.carried
-        addresses = self._computing(loop, after[:last], places)
-        loads = tuple(_load_from(store) for store in stores.values())
-        summing = replace(loop, body=(*loads, *loop.body, *stores.values()), carried=frozenset())
-        return *addresses, *stores.values(), summing, *loads, *rest
+        addresses: list[Item] = []
+        loads: list[Item] = []
+        spills: list[Item] = []
+        for store in stores.values():
+            element = AccessedElement(store, self._surroundings.new_variable(loop.index, "ptr"))
+            addresses.append(element.address)
+            loads.append(element.load(value_of(store)))
+            spills.append(element.store(value_of(store)))
+        summing = replace(loop, body=(*loads, *loop.body, *spills), carried=frozenset())
+        return *addresses, *spills, summing, *loads, *rest
 
 
 def nested(band: Sequence[CountedLoop], body: Body) -> CountedLoop:
@@ -172,21 +174,12 @@ def _leads_to_first(items: int, depth: int, dependence: Dependence) -> bool:
 
 
 def _final_stores(loop: CountedLoop, after: Body) -> Iterator[tuple[str, Statement]]:
-    """The carried variables that are stored as the loop leaves them, each with its store."""
+    """The values that are stored while the carried variables are as the loop left them."""
     for item in after:
         if loops_in((item,)) or assigned_in((item,)) & loop.carried:
             return
-        if isinstance(item, Statement) and item.access and item.access.offset is not None:
-            found = _STORE.fullmatch(item.text)
-            if found and found["value"] in loop.carried:
-                yield found["value"], item
-
-
-def _load_from(store: Statement) -> Statement:
-    found = _STORE.fullmatch(store.text)
-    assert found and store.access
-    text = f"load {found['type']}, {found['place']}"
-    return Statement(found["value"], found["type"], text, replace(store.access, writes=False))
+        if isinstance(item, Statement) and not item.result and is_one_element(item.access):
+            yield value_of(item).text, item
 
 
 def _are_apart(first: ArrayAccess, second: ArrayAccess) -> bool:
