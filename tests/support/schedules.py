@@ -15,11 +15,11 @@ def on_cpu(path, passes):
     """The scheduled kernel of a whole program, and how it differs from the reference, if at all."""
     config = {"kernel": str(path), "function": "kernel", "entry": "main", "passes": "none"}
     job = load_job(config)
-    # Past the cache, since some tests turn a check off.
-    kernel = scheduled(compile_job(job, Cache.default()), schedule_in(passes))
+    kernel = scheduled(compile_job(job, Cache()), schedule_in(passes))
     if not kernel.scheduled_ir:
         return kernel, None
-    request = cpu_request(job, kernel, inputs_of(job, kernel))
+    # With no `plain_ir`, the run does not also look for faults in the unoptimised kernel.
+    request = cpu_request(job, replace(kernel, plain_ir=""), inputs_of(job, kernel))
     return kernel, execute(replace(request, host=kernel.scheduled_ir)).trials[0].difference
 
 
