@@ -1,6 +1,7 @@
 """The control flow of a nest: where each loop ends, and where the ways of each branch meet."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from cgra.frontend.cfg import Loop
 from cgra.nest.extent import NestExtent
@@ -23,6 +24,15 @@ class NestControl:
     def home(self, name: str) -> Loop | None:
         """The innermost loop of the nest that computes a value."""
         return self._homes.get(self.cfg.homes.get(name, ""))
+
+    def is_in_other_loop(self, label: str) -> bool:
+        """That loop may be transformed too, and then keeps only the values that are used later."""
+        return label in self._in_other_loops
+
+    @cached_property
+    def _in_other_loops(self) -> set[str]:
+        apart = (loop for loop in self.cfg.loops if loop.blocks.isdisjoint(self.extent.blocks))
+        return set[str]().union(*(loop.blocks for loop in apart))
 
     def parent(self, loop: Loop) -> Loop | None:
         return None if loop in self.extent.loops else loop.parent

@@ -170,9 +170,9 @@ class Invariants:
         return loaded
 
     def _just_before(self) -> Iterator[IrInstruction]:
-        """Backwards from the nest, as far as a join or a call, which might free memory."""
+        """Backwards from the nest, as far as a join, a loop, or a call, which might free memory."""
         labels = [self._control.extent.entry]
-        while len(labels) == 1:
+        while len(labels) == 1 and not self._control.is_in_other_loop(labels[0]):
             for each in reversed(self._cfg.blocks[labels[0]].instructions):
                 if each.opcode in ("call", "invoke"):
                     return

@@ -93,6 +93,8 @@ class NestValues:
         return [each.text for each in used if each and each.type == "ptr"]
 
     def definition(self, value: Value) -> IrInstruction | None:
+        if self.control.is_in_other_loop(self._cfg.homes.get(value.text, "")):
+            return None
         return self._cfg.definitions.get(value.text) or read_expression(value)
 
     def terms_of(self, step: IrInstruction) -> Iterator[tuple[Value, int]]:
