@@ -17,8 +17,10 @@ from cgra.report.gain import (
     kernel_parts,
     part_name,
     ranked,
+    search_words,
     shown_cost,
     slower_advice,
+    spare_copies,
     why_idle,
 )
 from cgra.report.numbers import joules, percent, times
@@ -45,7 +47,8 @@ def show(result: JobResult, details: bool = True) -> None:
 def warn(result: JobResult) -> None:
     for warning in unused_prices(result.model):
         tell("warning", warning)
-    for loop in result.host_loops:
+    spare = spare_copies(result)
+    for loop in (loop for loop in result.host_loops if loop.name not in spare):
         if not loop.has_work:
             tell("note", f"no work is left for the host: {loop.reason}")
         elif loop.entered is False:
@@ -150,11 +153,15 @@ def _row(loop: LoopResult) -> list[str]:
 
 
 def _details(result: JobResult) -> Iterator[str]:
+    for line in search_words(result):
+        yield from _wrapped(f"search: {line}")
     yield from _wrapped(slower_advice(result))
     for loop in ranked(result):
         if loop.on == "cgra":
             yield from _wrapped(f"{loop.name}: {loop.explanation}")
-            yield from (f"  {decision}" for decision in loop.decisions)
+            # A search of the whole kernel has had its say above, and the JSON has the rest.
+            if not result.search:
+                yield from (f"  {decision}" for decision in loop.decisions)
             yield from (f"  {line}" for line in loop.listing)
     if result.shown_trial is None or result.status != "match":
         return

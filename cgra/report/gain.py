@@ -7,6 +7,7 @@ from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
 from cgra.frontend.kernel import Kernel, ScheduledLoop
 from cgra.report.numbers import percent, short, times, with_unit
+from cgra.wording import counted
 
 NEVER_ENTERED = "never entered"
 SLOWER = "slower on the array"
@@ -60,11 +61,37 @@ def why_idle(result: JobResult, loop: LoopResult) -> str:
 
 
 def ranked(result: JobResult) -> list[LoopResult]:
-    """The costliest first, and those that are never entered last. Ties keep the source's order."""
+    """The costliest first, and those that are never entered last. Ties keep the source's order.
+
+    Spare copies are left out.
+    """
+    spare = spare_copies(result)
     return sorted(
-        result.loops,
+        (loop for loop in result.loops if loop.name not in spare),
         key=lambda loop: (-spent(loop), loop.entered is False, bool(loop.reason)),
     )
+
+
+def spare_copies(result: JobResult) -> set[str]:
+    """The loops that a searched schedule made for other data: idle remainders and fallbacks."""
+    if not result.schedule or not isinstance(result.kernel, Kernel):
+        return set()
+    known = result.kernel.scheduled_loops
+    copies = {name for name, each in known.items() if each.is_fallback or each.pipeline}
+    return {loop.name for loop in result.loops if loop.entered is False} & copies
+
+
+def search_words(result: JobResult) -> list[str]:
+    """What -O2 or -O3 gained as a whole, and then what it did to each nest."""
+    lines = list(result.search_notes)
+    if result.o1_total_cycles and (cost := shown_cost(result)) and cost.total_cycles:
+        gain = result.o1_total_cycles / cost.total_cycles
+        if gain != 1:
+            before = f"{result.o1_total_cycles:,} cycles"
+            lines.insert(0, f"{times(gain)} as fast as -O1, which takes {before}")
+    if spare := len(spare_copies(result)):
+        lines.append(f"not shown: {counted(spare, 'more loop')}, which only other data would enter")
+    return lines
 
 
 def spent(loop: LoopResult) -> int:

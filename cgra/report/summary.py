@@ -10,6 +10,7 @@ from cgra.report.gain import (
     energy_words,
     main_loop,
     ranked,
+    search_words,
     shown_cost,
     slower_advice,
     spent,
@@ -29,7 +30,7 @@ def verdict(result: JobResult) -> tuple[str, str, str]:
     """Its tone, its name and a sentence."""
     left = len(result.needed_host_loops)
     host = f" {counted(left, 'loop')} of {len(result.loops)} stayed on the host." if left else ""
-    unused = (why_idle(result, loop) for loop in result.loops if loop.entered is False)
+    unused = (why_idle(result, loop) for loop in ranked(result) if loop.entered is False)
     if idle := list(unused).count(NEVER_ENTERED):
         host += f" These inputs never enter {counted(idle, 'loop')} of {len(result.loops)}."
     tone = "partial" if left else "good"
@@ -105,7 +106,9 @@ def limits(result: JobResult) -> list[str]:
 
 
 def kept(result: JobResult) -> list[str]:
-    """What the search kept, for the loops with the most cycles."""
+    """What the search kept, for each nest or else for the loops with the most cycles."""
+    if result.search:
+        return [f"{'; '.join(search_words(result))}."]
     found = [
         f"{loop.name}: {words}" if len(result.loops) > 1 else words
         for loop in ranked(result)
