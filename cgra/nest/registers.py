@@ -12,7 +12,7 @@ from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.llvmir.instruction import Value
 from cgra.nest.dependences import may_overlap, sites_within
 from cgra.nest.element import AccessedElement, value_of
-from cgra.nest.symbols import symbols_in
+from cgra.nest.symbols import slope, substituted, symbols_in
 from cgra.nest.transform.step import Surroundings
 from cgra.nest.tree import (
     Body,
@@ -44,7 +44,7 @@ def _promoted_in(body: Body, outer: tuple[CountedLoop, ...], surroundings: Surro
             items.append(item)
         elif item.level > 1:
             items.append(replace(item, body=_promoted_in(item.body, (*outer, item), surroundings)))
-        elif item.history and not item.limits and not item.remainder_of:
+        elif item.history and _starts_at_its_start(item):
             items += _promoted(item, outer, surroundings)
         else:
             items.append(item)
@@ -72,9 +72,17 @@ def _promoted(
             )
     if not loads:
         return (loop,)
-    promoted = (*loads, replace(loop, body=tuple(body)), *stores)
+    promoted: Body = (*loads, replace(loop, body=tuple(body)), *stores)
     # An empty loop touches nothing, and the element need not exist then.
+    for limit in loop.limits:
+        promoted = surroundings.only_if(substituted(limit, {loop.index: loop.start}), promoted)
     return surroundings.only_if(loop.span - 1, promoted)
+
+
+def _starts_at_its_start(loop: CountedLoop) -> bool:
+    """Its limits may only end it early, as a tile's do."""
+    gains = (slope(limit, loop.index).offset * loop.step for limit in loop.limits)
+    return not loop.remainder_of and all(gain < 0 for gain in gains)
 
 
 def _fixed_elements(loop: CountedLoop) -> dict[tuple[str, Polynomial, str], dict[int, Statement]]:
