@@ -21,7 +21,6 @@ import random
 import re
 import sys
 import tempfile
-import time
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
