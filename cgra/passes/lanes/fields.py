@@ -1,5 +1,6 @@
 """What the packer knows of scalar values: their ranges, and where their bits come from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cgra.dfg.edit.staged_immediates import is_staged
@@ -30,6 +31,11 @@ def constant(use: Operand) -> int | None:
     if isinstance(use.source, Const) and not use.distance:
         return signed_value(use.source.bits, use.source.type)
     return None
+
+
+def column(nodes: Sequence[Node], index: int) -> list[Operand]:
+    """One operand of each node."""
+    return [node.operands[index] for node in nodes]
 
 
 class ScalarFacts:
@@ -70,6 +76,12 @@ class ScalarFacts:
         """The producer, if it is one of these ops and has no predicate."""
         node = self.producer(use)
         return node if node and node.opcode.name in ops and not node.predicate else None
+
+    def all_made_by(self, uses: Sequence[Operand], name: str) -> list[Node] | None:
+        """The producers, if all are this op at one type."""
+        nodes = [node for use in uses if (node := self.made_by(use, name))]
+        is_alike = len(nodes) == len(uses) and len({node.opcode for node in nodes}) == 1
+        return nodes if is_alike else None
 
     def origin(self, part: BitRange, width: int, ors: int = _MOST_ORS) -> BitRange:
         """The same bits, before all the casts, shifts and masks that only move them."""

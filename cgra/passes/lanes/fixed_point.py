@@ -8,7 +8,7 @@ from cgra.passes.lanes.fields import BitRange, ScalarFacts, constant
 
 
 class ScaledProduct(NamedTuple):
-    """`a * b >> shift`. If it `rounds`, half of the last kept bit is added first.
+    """A product `a * b >> shift`. If it `rounds`, half of the last kept bit is added first.
 
     It `is_exact` if the scalar ops give that very number, and not just its low bits.
     """

@@ -13,7 +13,6 @@ from collections import Counter as Tally
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 from cgra.dfg.edit.staged_immediates import is_staged
 from cgra.dfg.formulas import TRUE
@@ -21,26 +20,17 @@ from cgra.dfg.graph import Node, Operand
 from cgra.dfg.ops.table import OPS, opcode
 from cgra.dfg.scalars import Scalar, const
 from cgra.dfg.verify import type_of
-from cgra.passes.lanes.fields import ZEROS, BitRange, ScalarFacts
+from cgra.passes.lanes.fields import BitRange, ScalarFacts, column
 from cgra.passes.lanes.fixed_point import saturated, scaled_product
+from cgra.passes.lanes.masks import LOGIC, MaskPacker
+from cgra.passes.lanes.twins import packed_twin
 from cgra.passes.lanes.words import MissingOpError, WordBuilder
 
 Parts = tuple[BitRange, ...]
-_T = TypeVar("_T")
 
-_LOGIC = ("and", "or", "xor")
-_LOW_BITS = ("add", "sub", "mul")
-_SHIFTS = ("shl", "lshr", "ashr")
-_EXTREMES = ("smin", "smax", "umin", "umax")
-_SATURATING = ("sadd_sat", "uadd_sat", "ssub_sat", "usub_sat")
+
 # Above this depth values are gathered, which keeps the recursion within Python's stack.
 _MOST_DEPTH = 100
-# The depth of logic on tests that is packed. Shared tests are visited once for each way to them.
-_MOST_TESTS = 5
-
-
-def _column(nodes: Sequence[Node], index: int) -> list[Operand]:
-    return [node.operands[index] for node in nodes]
 
 
 class LanePacker:
@@ -51,6 +41,7 @@ class LanePacker:
         self._words = words
         self._known: dict[tuple[Parts, int], Operand] = {}
         self._depth = 0
+        self.masks = MaskPacker(facts, words, self.word)
         # Words that a later iteration reads. Each has a name before it has a value.
         self._carried: dict[tuple[Parts, int], str] = {}
 
@@ -69,14 +60,6 @@ class LanePacker:
                 self._depth -= 1
             self._known[parts, lane] = found or self._words.gather(parts, lane)
         return self._known[parts, lane]
-
-    def mask(self, tests: Sequence[Operand], lane: int) -> Operand:
-        """A word whose lanes are all ones where the one-bit tests hold."""
-        with suppress(MissingOpError):
-            if found := self._mask(tests, lane):
-                return found
-        filled = (self._words.filled(test) for test in tests)
-        return self._words.gather(list(map(BitRange, filled)), lane)
 
     def close_recurrences(self) -> None:
         """Gives the carried words their values. Call it last."""
@@ -97,7 +80,7 @@ class LanePacker:
         if nodes is None:
             return None
         name = nodes[0].opcode.name
-        if name in (*_LOGIC, "select"):
+        if name in (*LOGIC, "select"):
             found = self._bitwise(nodes, [part.offset for part in parts], lane)
         elif any(part.offset for part in parts):
             return self._upper_halves(parts, lane)
@@ -109,7 +92,7 @@ class LanePacker:
             return self._in_double_lanes(parts, lane) if name != "select" else None
         if not any(node.predicate for node in nodes):
             return found
-        runs = self._mask([node.predicate or Operand(TRUE) for node in nodes], lane)
+        runs = self.masks.computed([node.predicate or Operand(TRUE) for node in nodes], lane)
         return runs and self._words.plain("and", found, runs)
 
     def _alike(self, parts: Parts) -> list[Node] | None:
@@ -201,18 +184,9 @@ class LanePacker:
             return None
         if how == "wrap" and 2 * lane not in self._words.lanes:
             return None
-        return self._narrowed(
-            [self.word(each, 2 * lane) for each in self._halves(parts, lane)], lane, how
+        return self._words.narrowed(
+            [self.word(each, 2 * lane) for each in self._words.halves(parts, lane)], lane, how
         )
-
-    def _halves(self, items: Sequence[_T], lane: int) -> list[Sequence[_T]]:
-        """The items that fill a word's double lanes, and any that are left."""
-        count = self._words.bits // lane // 2
-        return [items[start : start + count] for start in range(0, len(items), count)]
-
-    def _narrowed(self, words: list[Operand], lane: int, how: str) -> Operand:
-        low, high, *_ = *words, self._words.number(0)
-        return self._words.packed("narrow", lane, low, high, condition=how)
 
     def _upper_halves(self, parts: Parts, lane: int) -> Operand | None:
         """Bits 8 to 15 of sums, say."""
@@ -222,73 +196,45 @@ class LanePacker:
             dict.fromkeys(range(self._words.bits // lane // 2), BitRange(self._words.number(lane))),
             2 * lane,
         )
-        halves = self._halves([part.value for part in parts], lane)
+        halves = self._words.halves([part.value for part in parts], lane)
         wide = [self.values(each, 2 * lane) for each in halves]
         shifted = [self._words.packed("lshr", 2 * lane, word, shift) for word in wide]
-        return self._narrowed(shifted, lane, "wrap")
+        return self._words.narrowed(shifted, lane, "wrap")
 
     def _bitwise(self, nodes: list[Node], offsets: list[int], lane: int) -> Operand | None:
         def operand(index: int) -> Operand:
-            return self.word(list(map(BitRange, _column(nodes, index), offsets)), lane)
+            return self.word(list(map(BitRange, column(nodes, index), offsets)), lane)
 
         name = nodes[0].opcode.name
         if name != "select":
             return self._words.plain(name, operand(0), operand(1))
-        tests = _column(nodes, 0)
+        tests = column(nodes, 0)
         if len(set(tests)) == 1:
             return self._words.plain("select", tests[0], operand(1), operand(2))
-        mask = self._mask(tests, lane)
+        mask = self.masks.computed(tests, lane)
         return mask and self._words.packed("select", lane, mask, operand(1), operand(2))
 
     def _arithmetic(self, nodes: list[Node], lane: int) -> Operand | None:
         code = nodes[0].opcode
         name = code.name
         if name in ("zext", "sext") and code.on == "i1":
-            mask = self._mask(_column(nodes, 0), lane)
+            mask = self.masks.computed(column(nodes, 0), lane)
             if mask is None or name == "sext":
                 return mask
             return self._words.plain("and", mask, self._words.ones(lane, len(nodes)))
         if name == "abs" and (found := self._distance(nodes, lane)):
             return found
-        if (twin := self._twin(nodes, lane)) is None:
+        if (twin := packed_twin(self._facts, nodes, lane)) is None:
             return None
-        columns = (_column(nodes, index) for index in range(len(nodes[0].operands)))
+        columns = (column(nodes, index) for index in range(len(nodes[0].operands)))
         return self._words.packed(twin, lane, *(self.values(each, lane) for each in columns))
-
-    def _twin(self, nodes: list[Node], lane: int) -> str | None:
-        """The op that gives the nodes' low bits from their operands' low bits."""
-        facts = self._facts
-        name = nodes[0].opcode.name
-        if name in _LOW_BITS:
-            return name
-        if name not in (*_SHIFTS, *_EXTREMES, *_SATURATING, "abs"):
-            return None
-        values = _column(nodes, 0)
-        width = facts.bits(values[0])
-        if width == lane:
-            return name
-        if name == "abs":
-            return name if facts.fits(values, lane, signed=True) else None
-        if name in _EXTREMES:
-            sign = facts.sign(values + _column(nodes, 1), lane)
-            return {"u": f"u{name[1:]}", "s": name}.get(sign)
-        counts = [facts.range(count) for count in _column(nodes, 1)]
-        most = max(high for _, high in counts)
-        if name in _SATURATING or min(counts)[0] < 0 or most >= min(width, 32):
-            return None
-        if name == "shl":
-            return name
-        sign = facts.sign(values, lane)
-        # The zeros that come in from the top of a wider value may never reach the lane.
-        keeps_sign = name == "ashr" or most + lane <= width
-        return {"u": "lshr", "s": "ashr" if keeps_sign else None}.get(sign)
 
     def _distance(self, nodes: list[Node], lane: int) -> Operand | None:
         """`abs(a - b)` is the greater less the smaller, which needs no bit more than they do."""
-        differences = self._all_made_by(_column(nodes, 0), "sub")
+        differences = self._facts.all_made_by(column(nodes, 0), "sub")
         if differences is None or self._facts.bits(nodes[0].operands[0]) <= lane:
             return None
-        a, b = _column(differences, 0), _column(differences, 1)
+        a, b = column(differences, 0), column(differences, 1)
         if not (sign := self._facts.sign(a + b, lane)):
             return None
         operands = self.values(a, lane), self.values(b, lane)
@@ -303,8 +249,8 @@ class LanePacker:
             if len(inner) < len(parts) or facts.bits(inner[0]) <= lane:
                 continue
             for name in ("add", "sub"):
-                nodes = self._all_made_by(inner, name)
-                columns = [_column(nodes, index) for index in (0, 1)] if nodes else []
+                nodes = self._facts.all_made_by(inner, name)
+                columns = [column(nodes, index) for index in (0, 1)] if nodes else []
                 has_room = facts.bits(inner[0]) > lane + 1
                 if nodes and has_room and facts.fits(columns[0] + columns[1], lane, sign == "s"):
                     operands = (self.values(each, lane) for each in columns)
@@ -333,63 +279,3 @@ class LanePacker:
         condition = 2 * sign + "round" * products[0].rounds + "sat" * bool(clamped)
         operands = self.values(a, lane), self.values(b, lane), self._words.number(products[0].shift)
         return self._words.packed("scale", lane, *operands, condition=condition)
-
-    def _all_made_by(self, uses: Sequence[Operand], name: str) -> list[Node] | None:
-        nodes = [node for use in uses if (node := self._facts.made_by(use, name))]
-        is_alike = len(nodes) == len(uses) and len({node.opcode for node in nodes}) == 1
-        return nodes if is_alike else None
-
-    def _mask(self, tests: Sequence[Operand], lane: int, depth: int = 0) -> Operand | None:
-        """The mask, if packed ops or the host can compute it."""
-        if all(map(is_staged, tests)):
-            filled = map(self._words.filled, tests)
-            return self._words.immediate(dict(enumerate(map(BitRange, filled))), lane)
-        if compares := self._all_made_by(tests, "icmp"):
-            return self._compared(compares, lane)
-        for name in (*_LOGIC, "select"):
-            if depth < _MOST_TESTS and (nodes := self._all_made_by(tests, name)):
-                columns = zip(*(node.operands for node in nodes), strict=True)
-                found = [self._mask(each, lane, depth + 1) for each in columns]
-                masks = [mask for mask in found if mask]
-                if len(masks) < len(found):
-                    return None
-                if name == "select":
-                    return self._words.packed(name, lane, *masks)
-                return self._words.plain(name, *masks)
-        return None
-
-    def _compared(self, nodes: Sequence[Node], lane: int) -> Operand | None:
-        """Compares in lanes that the operands fit, and then gives the mask the width asked for."""
-        width = self._facts.bits(nodes[0].operands[0])
-        if width < lane:
-            if 2 * width != lane or width not in self._words.lanes:
-                return None
-            mask = self._compared(nodes, width)
-            return mask and self._words.packed("extend", width, mask, condition="slow")
-        found = [self._comparable(node, lane) for node in nodes]
-        conditions = {each[0] for each in found if each}
-        if all(found) and len(conditions) == 1:
-            sides = ([each[1][side] for each in found if each] for side in (0, 1))
-            operands = (self.word(side, lane) for side in sides)
-            return self._words.packed("icmp", lane, *operands, condition=conditions.pop())
-        if 2 * lane not in self._words.lanes or width < 2 * lane:
-            return None
-        halves = [self._compared(each, 2 * lane) for each in self._halves(nodes, lane)]
-        masks = [mask for mask in halves if mask]
-        return self._narrowed(masks, lane, "wrap") if len(masks) == len(halves) else None
-
-    def _comparable(self, node: Node, lane: int) -> tuple[str, list[BitRange]] | None:
-        """A condition, and a lane's worth of each operand, that give the compare's result."""
-        facts = self._facts
-        condition = node.opcode.condition
-        operands = list(node.operands)
-        top = facts.bits(operands[0]) - lane
-        lower = (BitRange(each, offset) for each in operands for offset in range(0, top, lane))
-        # Compilers compare bytes within a word by shifting them to its top.
-        if top % lane == 0 and all(facts.origin(part, lane) == ZEROS for part in lower):
-            return condition, [BitRange(each, top) for each in operands]
-        if facts.fits(operands, lane, signed=True):
-            return condition, list(map(BitRange, operands))
-        if facts.fits(operands, lane, signed=False):
-            return condition.replace("s", "u"), list(map(BitRange, operands))
-        return None

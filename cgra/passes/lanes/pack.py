@@ -104,14 +104,14 @@ class _Packing:
         """The widest lane at which the word falls into parts that are not put together in turn."""
         size = bits(node.opcode.type)
         found = None
+        most = 0
         for lane in (each for each in self._words.lanes if each < size and size % each == 0):
             parts = self._parts(node, lane)
             if any(part.value == Operand(node.name) for part in parts):
                 continue
-            if found is None or len({p.value for p in parts}) >= len(
-                {p.value for p in self._parts(node, found)}
-            ):
-                found = lane
+            # Fewer sources in a wider lane mean that some lane is itself put together.
+            if len(sources := {part.value for part in parts}) >= most:
+                found, most = lane, len(sources)
         return found
 
     def _side_by_side(self) -> Iterator[tuple[list[LiveOut], int]]:

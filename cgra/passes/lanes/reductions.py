@@ -224,7 +224,7 @@ class ReductionPacker:
         conditions = [each.condition for each in group]
         conditions += [Operand(FALSE)] * (words.bits // lane - len(group))
         if set(conditions) != {ALWAYS}:
-            y = words.plain("and", y, self._packer.mask(conditions, lane))
+            y = words.plain("and", y, self._packer.masks.mask(conditions, lane))
         signs = facts.sign(xs, lane) + facts.sign(ys, lane)
         if signs == "us":
             return _Dot(y, x, lane, "su", group[0].negated, total)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import TypeVar
 
 from cgra.dfg.edit.editor import Additions
 from cgra.dfg.edit.staged_immediates import combined, is_staged
@@ -17,6 +18,7 @@ from cgra.passes.lanes.fields import BitRange
 
 # A word, and for some lanes of a result the bit at which that lane lies in this word.
 _Source = tuple[Operand, dict[int, int]]
+_T = TypeVar("_T")
 
 
 class MissingOpError(Exception):
@@ -68,6 +70,15 @@ class WordBuilder:
         if is_staged(test):
             return combined(lambda bit: resize(bit, self.type, signed=True), test)
         return self.resized(test, "i1", self.type, signed=True)
+
+    def halves(self, items: Sequence[_T], lane: int) -> list[Sequence[_T]]:
+        """The items that fill a word's double lanes, and any that are left."""
+        count = self.bits // lane // 2
+        return [items[start : start + count] for start in range(0, len(items), count)]
+
+    def narrowed(self, words: list[Operand], lane: int, how: str) -> Operand:
+        low, high, *_ = *words, self.number(0)
+        return self.packed("narrow", lane, low, high, condition=how)
 
     def lane_of(self, word: Operand, lane: int, index: int) -> Operand:
         shifted = self.plain("lshr", word, self.number(lane * index)) if index else word
