@@ -238,8 +238,11 @@ class Affine(IterationSpace):
         low = low.wrapped(type)
         if not low.is_affine:
             return None
-        start = resize(low.start.scalar(type), "i64", view == "signed")
-        first = Polynomial.of(_signed(start) if isinstance(start, Const) else start)
+        # 1 more than an even number cannot wrap, so `x[2 * k]` and `x[2 * k + 1]` stay neighbours.
+        unknown = low.start - low.offset
+        spare = low.offset % gcd(1 << width - 1, *unknown.terms.values()) if unknown.terms else 0
+        start = resize((low.start - spare).scalar(type), "i64", view == "signed")
+        first = Polynomial.of(_signed(start) if isinstance(start, Const) else start) + spare
         form = low - low.start + first
         if form.is_invariant:
             return form
