@@ -38,7 +38,7 @@ def seconds(code, config):
     """On the wall, and of the CPU with all the processes that the run starts."""
     before = sum(os.times()[2:4])
     start = time.perf_counter()
-    command = [sys.executable, "-c", code, "run", config, "--no-cache"]
+    command = [sys.executable, "-c", code, "run", config, "-O1", "--no-cache"]
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - start, sum(os.times()[2:4]) - before
 

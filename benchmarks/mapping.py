@@ -81,7 +81,7 @@ class Checkout:
         config = str(HERE.parent / "configs" / "dot.yaml")
         runs = {
             "cgra map": lambda: self.whole_map(small),
-            "cached cgra run": lambda: self._process("run", config),
+            "cached cgra run": lambda: self._process("run", config, "--passes", "default"),
         }
         for name, run in runs.items():
             # The first run fills the caches.

@@ -35,7 +35,7 @@ def faults(default: JobResult, auto: JobResult) -> list[str]:
 
 def compare(config: Path, settings: dict[str, object]) -> tuple[float | None, bool]:
     """The gain, if the model runs this config, and whether all is well."""
-    job = load_job(config, settings)
+    job = load_job(config, settings | {"optimise": 1})
     kernel = compile_job(job, RunOptions().cache)
     default = run_job(job, compiled=kernel)
     if default.status == "unmapped":

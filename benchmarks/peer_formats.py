@@ -31,7 +31,8 @@ def graph_maps(path: Path) -> bool:
 
 
 def machine_works(path: Path) -> bool:
-    results = {c.stem: run_job(load_job(c, {"model": str(path.absolute())})) for c in CONFIGS}
+    as_written = {"model": str(path.absolute()), "optimise": 1}
+    results = {c.stem: run_job(load_job(c, as_written)) for c in CONFIGS}
     statuses = [result.status for result in results.values()]
     print(f"{path.name}: {statuses.count('match')} of {len(CONFIGS)} configs match")
     for name, result in results.items():

@@ -26,6 +26,7 @@ def cpu_seconds() -> float:
 
 
 def timed(label: str, config: dict[str, Any]) -> float:
+    config = config | {"optimise": 1}
     cgra.graphs(config)
     start = cpu_seconds()
     result = cgra.run(config)

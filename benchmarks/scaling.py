@@ -21,7 +21,7 @@ def cpu_seconds(command: str, text: str, count: int) -> tuple[float, int]:
         Path(folder, "k.c").write_text(text)
         config = Path(folder, "k.yaml")
         arguments = f"{{a: {{size: {8 * count}}}, b: {{size: 8, range: [-99, 99]}}, n: 8}}"
-        config.write_text(f"kernel: k.c\nfunction: k\nargs: {arguments}\n")
+        config.write_text(f"kernel: k.c\nfunction: k\nargs: {arguments}\noptimise: 1\n")
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         done = subprocess.run(
             [sys.executable, "-m", "cgra", command, config, "--no-cache"], capture_output=True

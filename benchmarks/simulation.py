@@ -35,7 +35,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def run(name, **overrides):
-    result = run_job(load_job(CONFIGS / f"{name}.yaml", {"engine": "native"} | overrides))
+    settings = {"engine": "native", "optimise": 1} | overrides
+    result = run_job(load_job(CONFIGS / f"{name}.yaml", settings))
     assert result.status == "match", result.reason
     return result
 
@@ -155,7 +156,7 @@ def scaling():
 
 def peak_bytes(engine, size, count):
     settings = sized("stencil5", size) | {"args.n": count, "engine": engine}
-    command = [sys.executable, "-m", "cgra", "run", str(CONFIGS / "stencil5.yaml")]
+    command = [sys.executable, "-m", "cgra", "run", str(CONFIGS / "stencil5.yaml"), "-O1"]
     command += [f"--set={key}={value}" for key, value in settings.items()]
     subprocess.run(command, check=True, capture_output=True)  # Fills the cache.
     return int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) * 1024

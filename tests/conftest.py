@@ -1,10 +1,12 @@
 import json
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
+from cgra.flow.config import schema
+from cgra.flow.config.job import load_job
 from tests.support import kernels
 
 
@@ -19,6 +21,33 @@ def _own_cache(tmp_path_factory):
 def _interruptible():
     """A script's background job ignores Ctrl-C, and so would each process that a test starts."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _loops_as_written():
+    """Most tests are not about the search, so for them a config without `optimise` means -O1.
+
+    A sweep's points run in other processes, and so take the level with them in their configs.
+    """
+    real_level = schema.DEFAULT_LEVEL
+
+    def job_of_point(*arguments):
+        job = load_job(*arguments)
+        if real_level == schema.DEFAULT_LEVEL or job.config.keys_against_search:
+            return job
+        level = {"optimise": job.config.optimisation_level}
+        return replace(job, config=job.config.model_copy(update=level))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(schema, "DEFAULT_LEVEL", 1)
+        patch.setattr("cgra.sweep.hosts.load_job", job_of_point)
+        yield real_level
+
+
+@pytest.fixture
+def real_default(_loops_as_written, monkeypatch):
+    """The level of optimisation that users get."""
+    monkeypatch.setattr(schema, "DEFAULT_LEVEL", _loops_as_written)
 
 
 @dataclass

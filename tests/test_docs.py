@@ -22,7 +22,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
 @each_page
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, real_default):
     for examples in ("configs", "sweeps"):
         shutil.copytree(ROOT / examples, tmp_path / examples)
     monkeypatch.chdir(tmp_path)

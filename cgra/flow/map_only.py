@@ -32,9 +32,10 @@ def map_job(
     builder = JobBuilder(job, options, "map", compiled)
     if job.optimisation_level == 1:
         return builder.build(builder.first_plans())
+    from cgra.flow.running import built_and_run
     from cgra.flow.search.mapping_only import best_mapping
 
-    return best_mapping(builder)
+    return best_mapping(builder, built_and_run)
 
 
 def chosen_graphs(job: Job, options: RunOptions, stage: Literal["source", "lowered"]) -> JobResult:

@@ -63,7 +63,7 @@ def _remedy(part: str, result: JobResult) -> str:
         )
     ways = ["give each launch more iterations"]
     relaunched = any((loop.launches or 0) > 1 for loop in result.loops)
-    if relaunched and result.job.config.passes != "auto":
+    if relaunched and result.job.config.passes != "auto" and not result.search:
         ways.append("see whether `--passes auto` runs more of the nest at once")
     if part == "launch":
         ways.append(f"start faster, as with `costs: {{launch: {costs.launch // 2}}}`")

@@ -22,7 +22,7 @@ from tests.features.trial import compiled
 ROOT = Path(__file__).parents[2]
 FILE = ROOT / "tests" / "features" / "baseline.csv"
 CONFIGS = {path.stem: path for path in sorted(ROOT.glob("configs/*.yaml"))}
-SETTINGS = {"default": {}, "searched": {"passes": "auto", "unroll": "auto"}}
+SETTINGS = {"default": {"optimise": 1}, "searched": {"passes": "auto", "unroll": "auto"}}
 # A search takes seconds, so only a sample of the configs gets one.
 SEARCHED = ("conv2d", "dot", "fir", "gemm", "histogram", "luma", "prefix_sum", "stencil5")
 

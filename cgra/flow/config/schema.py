@@ -20,7 +20,7 @@ Seed = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 Index = Annotated[StrictInt, Field(ge=0)]
 Word = StrictInt | StrictFloat | str
 
-DEFAULT_LEVEL = 1
+DEFAULT_LEVEL = 2
 
 
 def _listed(value: object) -> object:

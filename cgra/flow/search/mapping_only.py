@@ -6,8 +6,7 @@ from dataclasses import replace
 from cgra.errors import InputError, KernelError
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.result import JobResult
-from cgra.flow.running import built_and_run
-from cgra.flow.search.kernel_search import best_run
+from cgra.flow.search.kernel_search import Runner, best_run
 from cgra.flow.search.parts import Parts
 from cgra.flow.search.round import Choice, builder_for, left_on_host
 from cgra.flow.search.summary import in_words
@@ -17,7 +16,7 @@ _NOT_RUN = "none, as the kernel does not run and match on its data; `cgra run` s
 _UNMEASURED = "with no data to run, estimates chose, and unknown sizes were taken to be large"
 
 
-def best_mapping(builder: JobBuilder) -> JobResult:
+def best_mapping(builder: JobBuilder, run: Runner) -> JobResult:
     first = builder.build(builder.first_plans())
     if not first.mapped_loops:
         return first
@@ -26,7 +25,7 @@ def best_mapping(builder: JobBuilder) -> JobResult:
     best = replace(first, search=(_NOT_RUN,))
     # A mapping needs no run, so data that is missing or wrong only rules out the search.
     with suppress(InputError, KernelError):
-        ran = best_run(builder, built_and_run)
+        ran = best_run(builder, run)
         if ran.status != "mismatch":
             best = _as_mapped(ran) if _has_gained(ran) else replace(first, search=ran.search)
     if builder.options.log:

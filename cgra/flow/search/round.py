@@ -9,6 +9,7 @@ from cgra.flow.costing import offloads_of
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.result import JobResult
 from cgra.flow.search.parts import Part, Parts
+from cgra.frontend.cfg import Loop
 from cgra.tune.plan import SearchKind
 
 
@@ -66,23 +67,31 @@ def left_on_host(result: JobResult, parts: Parts) -> frozenset[Part]:
 def measured(choices: Choices, parts: Parts, builder: JobBuilder, ran: JobResult) -> Round:
     is_energy = ran.job.config.objective == "energy"
     sums = defaultdict[Part, PartCost](PartCost)
-    for place, cycles, energy in _shares(builder, ran):
-        part = parts.of(place)
+    for part, cycles, energy in _shares(parts, builder, ran):
         cost = energy if is_energy else cycles
         sums[part] = PartCost(sums[part].cycles + cycles, sums[part].cost + cost)
     return Round(choices, ran, dict(sums), left_on_host(ran, parts))
 
 
-def _shares(builder: JobBuilder, ran: JobResult) -> Iterator[tuple[str, int, float]]:
-    """The cycles and energy of each loop, by name, and of the host in each outer one, by place."""
+def _shares(
+    parts: Parts, builder: JobBuilder, ran: JobResult
+) -> Iterator[tuple[Part, float, float]]:
+    """The cycles and energy of each loop, and of the host in each outer one.
+
+    An outer loop counts for the parts within it, since their launches may take it over.
+    """
     if ran.cost is None or ran.request is None:
         return
-    for loop in ran.loops:
-        if loop.cost:
-            yield loop.name, loop.cost.total_cycles, loop.cost.total_energy_pj
     sources = builder.source_loops
-    cfg = next(iter(sources.values())).cfg
+    within = defaultdict[Loop, dict[Part, None]](dict)
+    for loop in ran.loops:
+        part = parts.of(loop.name)
+        if loop.cost:
+            yield part, loop.cost.total_cycles, loop.cost.total_energy_pj
+        for level in sources[loop.name].levels:
+            within[level][part] = None
     host = builder.costing.cost(ran.request, offloads_of(ran, sources), builder.memo)
     for outer, work in host.outer.items():
-        for place in cfg.frames(outer)[:1]:
-            yield str(place), work.cycles, work.cycles * ran.model.host.energy.working
+        for part in within[outer]:
+            cycles = work.cycles / len(within[outer])
+            yield part, cycles, cycles * ran.model.host.energy.working

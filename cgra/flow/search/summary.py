@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from cgra.flow.search.parts import Part, Parts
 from cgra.flow.search.round import Round
+from cgra.passes.registry import BUILT_IN
 
 _UNROLL = re.compile(r"(?<![\w-])unroll\(factor=(\d+)")
 _STEP = re.compile(r"([\w-]+)(?:\((?:factor=(\d+))?.*?(?:at=(\d+))?\))?")
+# These have words of their own, or run on every loop.
+_NOT_TOLD = ("flatten", "unroll", "fold", "cse", "dce")
+# A smaller change comes of the other nests, or of the mapper's luck.
+_WORTH_TELLING = 0.02
 
 
 def summary_of(best: Round, first: Round, parts: Parts) -> Iterator[str]:
@@ -15,9 +20,9 @@ def summary_of(best: Round, first: Round, parts: Parts) -> Iterator[str]:
     for part, choice in best.choices.items():
         before = first.of(part).cost
         after = best.of(part).cost
-        if choice.steps or after != before:
+        if choice.steps or abs(after - before) > _WORTH_TELLING * before:
             done = [*in_words(choice.steps), *_within_launches(part, best, parts)]
-            words = ", ".join(done) or "further passes"
+            words = ", ".join(done) or "another mapping"
             yield f"{part.name}: {words}: from {before:,.0f} to {after:,.0f} {unit}"
     if not best.choices:
         yield "nothing that was tried beats -O1"
@@ -40,3 +45,5 @@ def _within_launches(part: Part, best: Round, parts: Parts) -> Iterator[str]:
             yield f"{busiest.depth} levels in one launch"
         if unrolled := _UNROLL.search(busiest.pipeline):
             yield f"unroll by {unrolled[1]}"
+        names = dict.fromkeys(found[1] for found in _STEP.finditer(busiest.pipeline))
+        yield from (name for name in names if name in BUILT_IN and name not in _NOT_TOLD)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
 from cgra.models.fabric import Fabric
-from cgra.report.gain import shown_cost
+from cgra.report.gain import shown_cost, spare_copies
 from cgra.report.pictures.array import array_drawing, use_drawing
 from cgra.report.pictures.breakdown import energy_drawing, time_drawing
 from cgra.report.pictures.cycles import cycles_drawing
@@ -45,7 +45,8 @@ def figures(result: JobResult) -> "dict[str, Figure]":
     drawings = kernel_drawings(result, captioned=True)
     if result.cycles:
         drawings["cycles"] = cycles_drawing(result.cycle_split)
-    for loop in result.loops:
+    spare = spare_copies(result)
+    for loop in (loop for loop in result.loops if loop.name not in spare):
         prefix = f"{loop.name}-" if len(result.loops) > 1 else ""
         for name, drawing in loop_drawings(loop, result.fabric).items():
             if name != "array":

@@ -32,6 +32,8 @@ _OPS_TO_FLATTEN = 3
 # The host's cycles to start any launch or to go round a loop, and to hand over one value.
 _HOST_CYCLES_PER_VISIT = 5
 _HOST_CYCLES_PER_VALUE = 2
+# The corners of a triangle are long code, in which each op waits for the one before.
+_WEIGHT_OF_CORNERS = 1.5
 
 
 class Capacity:
@@ -158,15 +160,17 @@ class NestEstimator:
         return total
 
     def _corners(self, level: Level, inner: Level, jams: Jams, factors: Factors) -> Estimate:
-        """Jammed rows of a triangle share the shortest one's range, and run the rest alone."""
+        """Jammed rows of a triangle share the shortest one's range, and the host runs the rest."""
         index = level.loop.index
-        factor = jams[-1].factor if jams and jams[-1].index == index else 1
+        factor = jams[-1].factor if jams and jams[-1].counter == index else 1
         if factor == 1 or index not in inner.loop.bound_symbols or not inner.iterations:
             return Estimate(0)
-        alone = self._level(inner, jams[:-1], factors)
-        extra = (factor - 1) * factor / 2 * inner.starts / inner.iterations
-        launching = 0 if inner.inner else self._launch(inner, jams[:-1]) + self.delays(inner).length
-        return Estimate(alone.cycles * extra + (factor - 1) * inner.starts * launching)
+        bodies = (factor - 1) * factor / 2 * inner.starts
+        if inner.inner:
+            alone = self._level(inner, jams[:-1], factors)
+            return Estimate(alone.cycles * bodies / inner.iterations)
+        counts = self._work.in_each_iteration(inner.loop, jams[:-1])
+        return Estimate(bodies * _WEIGHT_OF_CORNERS * self.capacity.host_cycles(counts))
 
     def _innermost(self, level: Level, jams: Jams) -> Estimate:
         if (level, jams) not in self._bodies:
@@ -193,7 +197,7 @@ class NestEstimator:
         restarted = sum(self._work.copies_of(name, jams) for name in inner.loop.carried)
         extra = _OPS_TO_FLATTEN + restarted + parts[1].total + parts[0].streams // 2
         # The caller takes one share of this for each group, but a group is no launch of its own.
-        is_jammed = jams and jams[-1].index == level.loop.index
+        is_jammed = jams and jams[-1].counter == level.loop.index
         starts = level.starts * (jams[-1].factor if is_jammed else 1)
         running = self._running(inner, counts, inner.iterations / starts, starts, extra)
         launching = starts * (self._launch(inner, ()) + _HOST_CYCLES_PER_VALUE * counts.streams)
@@ -217,6 +221,8 @@ class NestEstimator:
         least = capacity.cycles(counts, extra_ops)
         # A chain of one-cycle ops, such as a sum of integers, becomes a tree when it is unrolled.
         recurrence = delays.recurrence if delays.recurrence > 1 else 0
+        if recurrence and extra_ops:
+            recurrence += 1  # In a flattened graph, a `select` starts it anew for each row.
         best = inf
         for factor in _UNROLL_FACTORS:
             ii = max(ceil(factor * max(least, recurrence)), 1)

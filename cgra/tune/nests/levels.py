@@ -37,9 +37,9 @@ class LoopAddress(NamedTuple):
 
 
 class Visit(NamedTuple):
-    """A loop starts `count` times with so many `trips`."""
+    """A loop starts so many `times`, each with so many `trips`."""
 
-    count: float
+    times: float
     trips: int
 
 
@@ -59,11 +59,11 @@ class Level:
 
     @cached_property
     def starts(self) -> float:
-        return sum(visit.count for visit in self.visits if visit.trips)
+        return sum(visit.times for visit in self.visits if visit.trips)
 
     @cached_property
     def iterations(self) -> float:
-        return sum(visit.count * visit.trips for visit in self.visits)
+        return sum(visit.times * visit.trips for visit in self.visits)
 
     @property
     def mean_trips(self) -> float:
@@ -71,7 +71,7 @@ class Level:
 
     def left_over(self, factor: int) -> float:
         """The iterations that do not fill a group of so many."""
-        return sum(visit.count * (visit.trips % factor) for visit in self.visits)
+        return sum(visit.times * (visit.trips % factor) for visit in self.visits)
 
 
 def levels_of(nest: LoopNest, values: Values) -> tuple[Level, ...]:

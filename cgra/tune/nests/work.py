@@ -31,9 +31,9 @@ from cgra.tune.nests.levels import Values, evaluated
 
 
 class Jam(NamedTuple):
-    """So many iterations of the loop with this index and step run side by side."""
+    """So many iterations of the loop with this `counter` as its index run side by side."""
 
-    index: str
+    counter: str
     step: int
     factor: int
 
@@ -59,7 +59,8 @@ class Stream(NamedTuple):
 
     def copies(self, jams: Jams) -> Iterator["Stream"]:
         moves = (
-            {copy * jam.step * self.slope(jam.index) for copy in range(jam.factor)} for jam in jams
+            {copy * jam.step * self.slope(jam.counter) for copy in range(jam.factor)}
+            for jam in jams
         )
         return (Stream(self.array, self.slopes, self.offset + sum(by)) for by in product(*moves))
 
@@ -119,7 +120,7 @@ class NestWork:
         return self._counted(loop, self._split[id(loop)][1], jams)
 
     def copies_of(self, name: str, jams: Jams) -> int:
-        return prod(jam.factor for jam in jams if jam.index in self._varies[name])
+        return prod(jam.factor for jam in jams if jam.counter in self._varies[name])
 
     def _operations(self, body: Body) -> Iterator[Operation]:
         for item in body:
@@ -144,7 +145,7 @@ class NestWork:
         if stream:
             text = text.rpartition(", ptr ")[0]
         inputs = tuple(LOCAL.findall(text))
-        return Operation(name, statement.result, inputs, access and access.array, stream)
+        return Operation(name, statement.result, inputs, access.array if access else None, stream)
 
     def _stream(self, access: ArrayAccess) -> Stream | None:
         offset = access.offset
@@ -238,10 +239,10 @@ class NestWork:
 
 
 def _lives_in_register(stream: Stream, loop: CountedLoop, of_array: set[_Access]) -> bool:
-    """Whether it is one element throughout the loop, which no other access can meet."""
+    """Whether it is one element throughout the loop, which no other access seems to meet."""
     is_written = any(name == "store" for name, _ in of_array)
-    is_alone = all(other == stream for _, other in of_array)
-    return not stream.slope(loop.index) and (is_alone or not is_written)
+    are_affine = all(other for _, other in of_array)
+    return not stream.slope(loop.index) and (are_affine or not is_written)
 
 
 def _is_reused(load: Stream, loop: CountedLoop, others: set[Stream]) -> bool:

@@ -1,0 +1,242 @@
+"""-O2 and -O3: what turns the search on, what it gains, and that it can never lose."""
+
+import json
+
+import pytest
+
+import cgra
+from cgra.flow.config.job import load_job
+from cgra.flow.formats.log_reader import read_log
+from cgra.flow.search import kernel_search, parts
+from cgra.nest.transform.step import Surroundings
+from cgra.tune.nests.proposals import Proposal
+from tests.support.baseline import stopped_clock
+
+PRODUCT = """\
+void product(float *a, float *x, float *y, int rows, int columns) {
+  for (int i = 0; i < rows; i++) {
+    float s = 0;
+    for (int j = 0; j < columns; j++) s += a[i * columns + j] * x[j];
+    y[i] = s;
+  }
+}
+"""
+CONFIG = """\
+kernel: product.c
+args: {a: {size: 480}, x: {size: 40}, y: {size: 12}, rows: 12, columns: 40}
+"""
+TWO_NESTS = """\
+void two(float a[8][64], float b[8][64], float *restrict y) {
+  for (int i = 0; i < 8; i++) {
+    float s = 0;
+    for (int j = 0; j < 64; j++) s += a[i][j];
+    y[i] = s;
+  }
+  for (int i = 0; i < 8; i++)
+    for (int j = 0; j < 64; j++) b[i][j] *= 3;
+}
+"""
+SLIDE = """\
+void slide(int a[16][16]) {
+  for (int i = 1; i < 16; i++)
+    for (int j = 0; j < 15; j++) a[i][j] = a[i - 1][j + 1] + 1;
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _counted_work_only(real_default):
+    with stopped_clock():
+        yield
+
+
+@pytest.fixture
+def product(write):
+    write("product.c", PRODUCT)
+    return write("product.yaml", CONFIG)
+
+
+def propose(monkeypatch, by_line):
+    """Makes the estimate promise the world for these schedules."""
+
+    def proposals(nest, values, capacity):
+        line = next(each for each in nest.body if hasattr(each, "origin")).origin.frames[0].line
+        return [Proposal((by_line[line],), 1.0)]
+
+    monkeypatch.setattr(parts, "proposals", proposals)
+
+
+def run(config, **settings):
+    return cgra.run(config, settings=settings, cache=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "level"),
+    [
+        ({}, 2),
+        ({"passes": "default"}, 1),
+        ({"unroll": 2}, 1),
+        ({"mapper.ii": 3}, 1),
+        ({"mapper.pins": {"add1": [0, 0]}}, 1),
+        ({"mapper.use": "own.py:place"}, 1),
+        ({"mapper.seed": 3, "objective": "energy"}, 2),
+        ({"passes": "default", "optimise": 3}, 3),
+        ({"kernel": "graph.dot", "optimise": 3}, 1),
+    ],
+)
+def test_the_level(product, settings, level):
+    assert load_job(product, settings).optimisation_level == level
+
+
+def test_a_level_that_does_not_exist_is_refused(product, cli):
+    finished = cli("run", product, "-O4")
+    assert finished.code == 2
+    assert "optimise" in finished.err
+
+
+def test_the_result_names_the_key_that_turned_the_search_off(product, cli):
+    as_written = cli("run", product, "-O1", "--json").json
+    with_passes = cli("run", product, "--passes", "default", "--json").json
+    assert as_written["search"] == []
+    assert with_passes["search"] == ["off, as the config sets passes; -O2 searches within that"]
+    assert with_passes["total_cycles"] == as_written["total_cycles"]
+    assert with_passes["loops"][0]["placement"] == as_written["loops"][0]["placement"]
+
+
+def test_the_chosen_schedule_is_told_saved_and_logged(product, cli):
+    as_written = cli("run", product, "-O1", "--json").json
+    ran = cli("run", product, "--out", "out", "--record", "run.log", "--check-passes")
+    with open("out/result.json") as file:
+        result = json.load(file)
+    assert result["status"] == "match"
+    assert result["o1_total_cycles"] == as_written["total_cycles"] > 2 * result["total_cycles"]
+    assert result["cpu_cycles"] == as_written["cpu_cycles"]
+    assert sum(loop.get("iterations", 0) for loop in result["loops"]) == 12 * 40
+    assert "search: product.c:2: unroll-and-jam line 2 by" in ran.out
+    assert "never entered" not in ran.out
+
+    again = cli("sim", "out/mapping.json", "--json").json
+    assert [again[key] for key in ("status", "schedule", "total_cycles")] == [
+        result[key] for key in ("status", "schedule", "total_cycles")
+    ]
+    # Seven rows leave a remainder, which the first data never entered.
+    assert cli("sim", "out/mapping.json", "--set", "args.rows=7").code == 0
+
+    replayed = cli("replay", "run.log", "--json").json
+    assert replayed["schedule"] == result["schedule"] != ""
+    assert [loop.get("placement") for loop in replayed["loops"]] == [
+        loop.get("placement") for loop in result["loops"]
+    ]
+
+
+def test_a_seed_repeats_and_the_cache_recalls_the_choice(product, monkeypatch):
+    first = cgra.run(product, settings={"mapper.seed": 5})
+    anew = run(product, **{"mapper.seed": 5})
+    monkeypatch.setattr(parts, "proposals", None)
+    recalled = cgra.run(product, settings={"mapper.seed": 5})
+    for other in (anew, recalled):
+        assert (other.schedule, other.total_cycles) == (first.schedule, first.total_cycles)
+        assert [loop.mapping for loop in other.loops] == [loop.mapping for loop in first.loops]
+
+
+def test_a_wrong_estimate_cannot_make_the_kernel_slower(write, monkeypatch, cli):
+    kernel = write("slide.c", SLIDE.replace("a[i - 1][j + 1] + 1", "a[i][j] + 1"))
+    write("slide.yaml", "kernel: slide.c\nargs: {a: {size: 256}}\nunroll: 1\npasses: default\n")
+    propose(monkeypatch, {2: "skew(level=2,at=2)"})
+    ran = cli("run", "slide.yaml", "-O2", "--json", "--no-cache", "--record", "run.log").json
+    assert (ran["schedule"], ran["search"]) == (None, ["nothing that was tried beats -O1"])
+    assert ran["total_cycles"] == run("slide.yaml", optimise=1).total_cycles
+    assert (
+        ran["total_cycles"] < run(kernel.with_suffix(".yaml"), passes="skew,default").total_cycles
+    )
+    (recording,) = read_log(kernel.with_name("run.log"))
+    assert (recording.job.schedule, list(recording.loops)) == ("", ["slide.c:3"])
+
+
+def test_each_nest_keeps_its_own_best(write, monkeypatch):
+    write("two.c", TWO_NESTS)
+    config = write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}]")
+    jam = "unroll-and-jam(factor=4,level=2,at=2)"
+    propose(monkeypatch, {2: jam, 7: "skew(level=2,at=7)"})
+    result = run(config, optimise=2, unroll=1, passes="default")
+    assert (result.status, result.schedule) == ("match", jam)
+
+
+def test_a_wrong_schedule_is_a_mismatch_that_names_its_step(write, monkeypatch):
+    write("slide.c", SLIDE)
+    config = write("slide.yaml", "kernel: slide.c\nargs: {a: {size: 256}}")
+    propose(monkeypatch, {2: "interchange(level=2,at=2)"})
+    monkeypatch.setattr(Surroundings, "require_order", lambda *arguments, **named: None)
+    result = run(config)
+    assert (result.status, result.fault["pass"]) == ("mismatch", "interchange(level=2,at=2)")
+
+
+def test_other_keys_constrain_the_search(product):
+    result = run(product, optimise=2, passes="fold,cse,dce", unroll=1, **{"mapper.ii": 2})
+    assert result.status == "match"
+    assert "unroll-and-jam" in result.schedule
+    assert {(loop.ii, loop.depth) for loop in result.mapped_loops} == {(2, 1)}
+    assert not any("unroll(" in loop.pipeline for loop in result.loops)
+
+
+def test_a_schedule_in_the_config_is_kept(product):
+    result = run(product, optimise=2, passes="unroll-and-jam(2),default", unroll=1)
+    assert result.schedule == ""
+    assert result.loops[0].unroll == 2
+
+
+def test_nests_obey_the_choice_of_loops(write):
+    write("two.c", TWO_NESTS)
+    config = write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}]")
+    result = run(config, loops=[4], unroll=1, optimise=2)
+    assert (result.status, result.schedule) == ("match", "")
+
+
+def test_energy_is_lowered_on_request(product):
+    searched = run(product, objective="energy")
+    assert searched.total_energy_pj_estimate < run(product, optimise=1).total_energy_pj_estimate
+    assert searched.search[0].endswith(" pJ")
+
+
+def test_the_third_level_is_no_slower_than_the_second(product):
+    limit = {"mapper.time_limit": 3}
+    third = run(product, optimise=3, **limit)
+    assert third.status == "match"
+    assert third.total_cycles <= run(product, **limit).total_cycles
+
+
+def test_ctrl_c_keeps_the_best_so_far(product, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(kernel_search, "builder_for", interrupt)
+    result = run(product)
+    assert (result.status, result.total_cycles) == ("match", result.o1_total_cycles)
+    assert "Ctrl-C" in result.search[-1]
+
+
+@pytest.mark.parametrize("input", ["product.yaml", "product.c"])
+def test_a_mapping_alone_is_searched_with_or_without_data(product, cli, input):
+    mapped = cli("map", input, "-o", "saved.json", "--json").json
+    assert (mapped["status"], mapped["cycles"]) == ("mapped", None)
+    assert "unroll-and-jam" in mapped["schedule"]
+    data = [f"--set=args.{name}" for name in ("a.size=35", "x.size=5", "y.size=7")]
+    finished = cli("sim", "saved.json", *data, "--set=args.rows=7", "--set=args.columns=5")
+    assert finished.code == 0
+
+
+def test_a_mapping_needs_no_data_file(product):
+    result = cgra.map(product, settings={"args.a": {"file": "missing.npy"}})
+    assert (result.status, result.schedule) == ("mapped", "")
+
+
+def test_graphs_are_as_written_unless_the_search_is_asked_for(product):
+    assert list(cgra.graphs(product)) == ["product.c:4"]
+    assert len(cgra.graphs(product, settings={"optimise": 2})) > 1
+
+
+def test_a_graph_of_structure_only_is_mapped_as_written(write):
+    graph = write("g.dot", "digraph g { x [opcode=load]; y [opcode=add]; x -> y; }")
+    settings = {"passes": "auto", "unroll": 4, "optimise": 3}
+    assert [loop.ops for loop in cgra.map(graph, settings=settings).loops] == [2]
+    assert len(cgra.graphs(graph, settings=settings)["g"].dfg.nodes) == 2

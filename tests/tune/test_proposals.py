@@ -1,0 +1,106 @@
+"""The estimate of a nest, and the schedules that it proposes."""
+
+import pytest
+
+import cgra
+from cgra.frontend.c.compile import compile_kernel
+from cgra.frontend.kernel import Source
+from cgra.nest.notes import ScheduleNotes
+from cgra.nest.schedule import UnoptimisedCopy, nests_of
+from cgra.tune.nests.estimate import Capacity, NestEstimator
+from cgra.tune.nests.levels import chains, levels_of
+from cgra.tune.nests.proposals import proposals
+from cgra.tune.nests.work import Jam, NestWork, delays_of
+
+PRODUCT = """
+  for (int i = 0; i < 48; i++)
+    for (int j = 0; j < 48; j++) {
+      double s = 0;
+      for (int k = 0; k < 48; k++) s += a[i][k] * b[k][j];
+      c[i][j] = s;
+    }
+"""
+STENCIL = """
+  for (int i = 1; i < 47; i++)
+    for (int j = 1; j < 47; j++) c[i][j] = a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1];
+"""
+
+
+@pytest.fixture
+def nest_of(write):
+    def nest_of(body):
+        arrays = ", ".join(f"double {name}[restrict 48][48]" for name in "abc")
+        kernel = compile_kernel(Source(write("k.c", f"void k({arrays}, int n) {{{body}}}")))
+        cfg = UnoptimisedCopy(kernel).cfg
+        [(_, nest)] = nests_of(cfg, (), ScheduleNotes(cfg, ()), False)
+        return nest
+
+    return nest_of
+
+
+def capacity(model="mesh4x4", **changes):
+    array = cgra.model(model, **changes)
+    return Capacity(array.fabric, array.description.host)
+
+
+def jams(levels, *factors):
+    return tuple(Jam(each.loop.index, 1, n) for each, n in zip(levels, factors, strict=False))
+
+
+def test_a_triangle_has_half_the_iterations(nest_of):
+    nest = nest_of("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) c[i][j] = 1;")
+    [outer] = levels_of(nest, dict.fromkeys(nest.parameters, 42))
+    assert outer.iterations == 42
+    assert outer.left_over(4) == 2
+    assert outer.inner[0].iterations == pytest.approx(42 * 41 / 2, rel=0.03)
+
+
+def test_a_register_tile_shares_its_loads(nest_of):
+    nest = nest_of(PRODUCT)
+    *_, (*outer, inner) = chains(levels_of(nest, {}))
+    counts = NestWork(nest, {}).in_each_iteration(inner.loop, jams(outer, 3, 4))
+    assert counts.by_name == {"load": 7, "fmul": 12, "fadd": 12}
+
+
+def test_the_rows_of_a_stencil_share_theirs(nest_of):
+    nest = nest_of(STENCIL)
+    *_, (*outer, inner) = chains(levels_of(nest, {}))
+    counts = NestWork(nest, {}).in_each_iteration(inner.loop, jams(outer, 4))
+    assert counts.by_name == {"load": 6, "fadd": 12, "store": 4}
+
+
+@pytest.mark.parametrize(
+    ("statement", "cycles"),
+    [
+        ("c[0][j] = c[0][j - 1] * 3 + 1", 4),
+        ("c[0][j] = c[0][j - 2] * 3 + 1", 2),
+        ("c[0][j] = c[0][j + 1] * 3 + 1", 0),
+        ("c[0][0] += a[0][j] * 3", 2),
+    ],
+)
+def test_a_recurrence_is_found_with_its_distance(nest_of, statement, cycles):
+    nest = nest_of(f"for (int j = 2; j < 47; j++) {statement};")
+    [level] = levels_of(nest, {})
+    assert delays_of(NestWork(nest, {}), level.loop, capacity().latency).recurrence == cycles
+
+
+def test_the_estimate_is_near_a_run(nest_of):
+    estimate = NestEstimator(nest_of(PRODUCT), {}, capacity()).estimate({}).cycles
+    data = [{"size": 48 * 48}] * 3
+    result = cgra.run("k.c", [*data, 0], settings={"optimise": 1})
+    assert estimate == pytest.approx(result.total_cycles, rel=0.25)
+
+
+def test_a_larger_array_gets_a_larger_tile(nest_of):
+    nest = nest_of(PRODUCT)
+    small, large = (proposals(nest, {}, capacity(rows=n, cols=n))[0] for n in (2, 8))
+    assert [step.partition("(")[0] for step in large.steps[-2:]] == ["unroll-and-jam"] * 2
+    assert 4 * large.cycles < small.cycles
+
+
+def test_what_the_dependences_forbid_is_not_proposed(nest_of):
+    body = "for (int i = 1; i < 48; i++) for (int j = 1; j < 48; j++) c[i][j] = "
+    free = nest_of(body + "c[i][j - 1] * c[i - 1][j];")
+    bound = nest_of(body + "c[i][j - 1] * c[i - 1][48 - j];")
+    assert proposals(free, {}, capacity())[0].steps
+    assert [each.steps for each in proposals(bound, {}, capacity())] == [()]
