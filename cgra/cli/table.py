@@ -144,7 +144,8 @@ def _row(loop: LoopResult) -> list[str]:
     if loop.on == "host":
         return row
     row += [str(loop.length), f"{loop.pe_use:.0%}"]
-    row.append("cached" if loop.cached else f"{loop.map_seconds or 0:.2f} s")
+    seconds = "-" if loop.map_seconds is None else f"{loop.map_seconds:.2f} s"
+    row.append("cached" if loop.cached else seconds)
     if loop.cycles:
         rates = (loop.iterations, loop.events["ops"])
         row += [f"{loop.cycles:,}", f"{loop.iterations:,}"]

@@ -20,6 +20,7 @@ from cgra.mapper.configure import configure, schedule_length
 from cgra.mapper.mapping import Mapping
 from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric
+from cgra.models.sequenced.legality import check_program
 from cgra.models.sequenced.program import SequencedProgram
 from cgra.passes.outcome import Stage
 
@@ -345,6 +346,8 @@ def checked_loop(loop: LoopResult, fabric: Fabric, place: str) -> LoopResult:
         if loop.graph and loop.mapping:
             verify(loop.graph)
             check(loop.graph, fabric, loop.mapping)
+        if loop.program:
+            check_program(loop.program, fabric, loop.name)
     except CheckError as error:
         raise CheckError(f"{place}: {error.message}", error.hint) from None
     return configured(loop, fabric)

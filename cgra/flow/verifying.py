@@ -79,6 +79,9 @@ def verify_job(job: Job, options: RunOptions) -> Verification:
     plans = builder.first_plans()
 
     def checks(name: str) -> tuple[Verdict, ...]:
+        if builder.fabric.sequencer:
+            reason = builder.loop(name, plans).reason
+            return (Verdict("program", not reason, reason),)
         try:
             found = verdicts(builder.source_graph(name, plans), builder.fabric)
         except UnsupportedError as error:
