@@ -6,7 +6,7 @@ which tells the array when to leave it idle while the pipeline fills and drains.
 """
 
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
-from cgra.dfg.manifest import parameters
+from cgra.dfg.manifest import parameters, segments_of
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar
@@ -59,7 +59,7 @@ class _Contexts:
         self._fabric = fabric
         self._mapping = mapping
         self._parameters = {scalar: index for index, scalar in enumerate(parameters(dfg))}
-        self._arrays = {array.name: index for index, array in enumerate(dfg.arrays)}
+        self._arrays = segments_of(dfg)
         self._movers = {unit.result: index for index, unit in enumerate(fabric.units)}
         self._instructions: list[list[Instruction]] = [[] for _ in range(mapping.ii)]
         self._choices: list[dict[int, int]] = [{} for _ in range(mapping.ii)]
@@ -75,7 +75,7 @@ class _Contexts:
         stage, context = divmod(at.time, self._mapping.ii)
         inputs = list(map(self._input, node.inputs, self._mapping.reads.get(node.name, ())))
         predicate = None if node.predicate is None else inputs.pop()
-        arrays = tuple(self._arrays[name] for name in node.arrays)
+        arrays = tuple(entry for name in node.arrays for entry in self._arrays[name])
         self._instructions[context].append(
             Instruction(
                 at.unit, node.opcode, stage, tuple(inputs), predicate, arrays, node.name, node.place

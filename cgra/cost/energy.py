@@ -27,14 +27,18 @@ def host_energy(host: Host, work: HostWork, words: WordPrices) -> dict[str, floa
 def launch_energy(
     model: Model, fabric: Fabric, totals: LoopTotals, ii: int, array_pj: float, words: WordPrices
 ) -> dict[str, float]:
-    """By part, without the host's own work. The host waits through all of the array's cycles."""
+    """By part, without the host program's work. The host sets transfers up, and else waits."""
     prices = model.energy
     moved_words = totals.dma_bytes * 8 / PRICED_BITS
+    words_within = totals.transfers.moved_bytes * 8 / PRICED_BITS
+    waiting = totals.total_cycles - totals.transfers.hidden_cycles
     written = totals.loads * ii * len(fabric.units) + totals.resident_switches * _SWITCH_SIZE
     return {
-        "host_waiting": totals.total_cycles * model.host.energy.waiting,
+        "host_waiting": waiting * model.host.energy.waiting,
+        "host_working": totals.transfers.host_cycles * model.host.energy.working,
         "array": array_pj,
         "configuration": written * prices.configure,
-        "dma": moved_words * (prices.dma + words.scratchpad),
+        "dma": moved_words * (prices.dma + words.scratchpad)
+        + words_within * (prices.dma + 2 * words.scratchpad),
         "main_memory": moved_words * words.main_memory,
     }

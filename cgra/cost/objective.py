@@ -12,6 +12,7 @@ from cgra.cost.energy import launch_energy
 from cgra.cost.memories import word_prices
 from cgra.cost.statistics import least_energy, statistics
 from cgra.cost.totals import LoopTotals, priced
+from cgra.cost.transfers import timed_transfers
 from cgra.cost.workload import Workload
 from cgra.dfg.graph import Dfg
 from cgra.mapper.configure import configure
@@ -63,7 +64,9 @@ class TotalCycles:
     unit: ClassVar[str] = "cycles"
 
     def bound(self, dfg: Dfg | None, workload: Workload, pace: Pace) -> int:
-        own = _predicted(self.fabric, workload, pace).total_cycles + workload.host_cycles
+        totals = _predicted(self.fabric, workload, pace)
+        setting_up = totals.transfers.host_cycles - totals.transfers.hidden_cycles
+        own = totals.total_cycles + workload.host_cycles + setting_up
         return own + sum(each.resident.resident_saved_cycles for each in _forced(workload, pace))
 
     def price(self, dfg: Dfg, mapping: Mapping, workload: Workload, pace: Pace) -> int:
@@ -113,6 +116,7 @@ class TotalEnergy:
 def _predicted(fabric: Fabric, workload: Workload, pace: Pace) -> LoopTotals:
     """A launch takes the schedule's length for its first iteration, and II for each other."""
     later_iterations = workload.iterations - workload.launches
+    cycles = workload.launches * pace.length + later_iterations * pace.ii + pace.stalls
     turns = workload.turns
     loads = turns.loads(pace.ii)[turns.own] if turns else workload.switches
     events = LoopEvents(
@@ -120,11 +124,9 @@ def _predicted(fabric: Fabric, workload: Workload, pace: Pace) -> LoopTotals:
         switches=workload.switches,
         resident_switches=workload.switches - loads,
         array_iterations=workload.iterations,
-        cycles=workload.launches * pace.length + later_iterations * pace.ii + pace.stalls,
+        cycles=cycles,
         stalls=pace.stalls,
-        transfers=workload.transfers,
-        beats=workload.beats,
-        dma_bytes=workload.dma_bytes,
+        transfers=timed_transfers(fabric, workload, cycles),
     )
     return priced(events, fabric.costs, pace.ii)
 

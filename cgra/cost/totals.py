@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cgra.models.fabric import Costs
+from cgra.runtime.transfers import NO_TRANSFERS, ArrayTraffic, TransferEvents
 
 if TYPE_CHECKING:
     from cgra.runtime.request import LoopEvents
@@ -20,6 +21,7 @@ class LoopTotals:
     `straddles` are the accesses that touched one bank word more than their size needs.
     `configure_cycles` go to the configuration's `loads`, and to `resident_switches` that need none.
     Loading at those too would have taken `resident_saved_cycles` more.
+    `dma_cycles` are those in which the array stood still for the `transfers`.
     """
 
     launches: int = 0
@@ -34,7 +36,13 @@ class LoopTotals:
     loads: int = 0
     resident_switches: int = 0
     resident_saved_cycles: int = 0
-    dma_bytes: int = 0
+    transfers: TransferEvents = NO_TRANSFERS
+    traffic: tuple[ArrayTraffic, ...] = ()
+    peak_bytes: int = 0
+
+    @property
+    def dma_bytes(self) -> int:
+        return self.transfers.bytes
 
     @property
     def total_cycles(self) -> int:
@@ -42,7 +50,7 @@ class LoopTotals:
 
 
 def priced(events: LoopEvents, costs: Costs, ii: int) -> LoopTotals:
-    """A configuration has `ii` contexts to load, and the DMA moves one beat in a cycle."""
+    """A configuration has `ii` contexts to load. The run's own timeline has priced the DMA."""
     load_cycles = ii * costs.configure_per_context
     # Where that is cheaper, the host loads the loop again over itself.
     resident_switches = events.resident_switches if costs.switch < load_cycles else 0
@@ -55,10 +63,12 @@ def priced(events: LoopEvents, costs: Costs, ii: int) -> LoopTotals:
         stalls=events.stalls,
         launch_cycles=events.launches * costs.launch,
         configure_cycles=loads * load_cycles + resident_switches * costs.switch,
-        dma_cycles=events.transfers * costs.dma_setup + events.beats,
+        dma_cycles=events.transfers.wait_cycles,
         straddles=events.straddles,
         loads=loads,
         resident_switches=resident_switches,
         resident_saved_cycles=resident_switches * (load_cycles - costs.switch),
-        dma_bytes=events.dma_bytes,
+        transfers=events.transfers,
+        traffic=events.traffic,
+        peak_bytes=events.peak_bytes,
     )

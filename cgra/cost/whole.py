@@ -1,7 +1,8 @@
 """The whole kernel's time and energy, with the array and on the CPU alone.
 
-The host waits while the array runs, so the two never overlap and their cycles add. Every figure
-is a sum of parts: one for each innermost loop, and one for all the code outside them.
+The host's and the array's cycles add, but for those in which the host sets transfers up while the
+array runs. Every figure is a sum of parts: one for each innermost loop, and one for all the code
+outside them.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,6 +15,7 @@ ENERGY_PARTS = ("host_working", "host_waiting", "array", "configuration", "dma",
 class KernelCost:
     """What a kernel, or one part of it, costs on the CPU alone and with the array.
 
+    `overlapped_cycles` count both as the host's and as the array's.
     `offloaded_cycles` are those of `cpu_cycles` whose work the array did. `energy_pj` is the
     energy with the array, by each of ENERGY_PARTS.
     """
@@ -21,13 +23,14 @@ class KernelCost:
     cpu_cycles: int = 0
     host_cycles: int = 0
     array_cycles: int = 0
+    overlapped_cycles: int = 0
     offloaded_cycles: int = 0
     cpu_energy_pj: float = 0.0
     energy_pj: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def total_cycles(self) -> int:
-        return self.host_cycles + self.array_cycles
+        return self.host_cycles + self.array_cycles - self.overlapped_cycles
 
     @property
     def total_energy_pj(self) -> float:
@@ -53,6 +56,7 @@ def summed(parts: Iterable[KernelCost]) -> KernelCost:
         cpu_cycles=sum(part.cpu_cycles for part in parts),
         host_cycles=sum(part.host_cycles for part in parts),
         array_cycles=sum(part.array_cycles for part in parts),
+        overlapped_cycles=sum(part.overlapped_cycles for part in parts),
         offloaded_cycles=sum(part.offloaded_cycles for part in parts),
         cpu_energy_pj=sum(part.cpu_energy_pj for part in parts),
         energy_pj={

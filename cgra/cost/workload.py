@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from math import ceil, prod
 from statistics import fmean
 
+from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.graph import COPY_RAN, Assumption, Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.scalars import Scalar, scalar_value
 from cgra.runtime.request import LoopProfile
+from cgra.runtime.transfers import NO_TRANSFERS, TransferEvents
+from cgra.sim.banks import access_bytes
 from cgra.sim.residency import Turns
 
 # Stands for a trip count that neither the source nor any data gives. It is a guess: long enough
@@ -29,7 +32,9 @@ class Workload:
     loop's. Each loads the configuration, unless the loops' `turns` show that it is still there.
     `samples` are the live-ins of some launches, if there is data.
     `host_cycles` are those that the host spends on the launches and in the nest round them.
-    `scratchpad_bytes` are those that the kernel needs.
+    `scratchpad_bytes` are those that the kernel needs, and `peak_bytes` the largest footprint of
+    a launch. The `transfers` are timed as if each launch outlasted them. `access_bytes` has the
+    size of each of the graph's loads and stores.
     """
 
     launches: int
@@ -37,9 +42,9 @@ class Workload:
     switches: int
     samples: Sequence[Sample] = ()
     host_cycles: int = 0
-    transfers: int = 0
-    beats: int = 0
-    dma_bytes: int = 0
+    transfers: TransferEvents = NO_TRANSFERS
+    peak_bytes: int = 0
+    access_bytes: tuple[int, ...] = ()
     scratchpad_bytes: int = ASSUMED_BYTES
     turns: Turns | None = None
 
@@ -65,8 +70,8 @@ def measured_workload(dfg: Dfg, profile: LoopProfile) -> Workload:
         profile.switches,
         samples,
         transfers=profile.transfers,
-        beats=profile.beats,
-        dma_bytes=profile.dma_bytes,
+        peak_bytes=profile.peak_bytes,
+        access_bytes=tuple(access_bytes(node.opcode) for node in dfg.nodes if is_access(node)),
         scratchpad_bytes=profile.scratchpad_bytes,
         turns=profile.turns,
     )

@@ -7,6 +7,7 @@ from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops import table as ops
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import Scalar, emit_scalar, emit_word
+from cgra.dfg.supplied import supplied
 from cgra.dfg.types import PTR, VOID, bits, size
 from cgra.dfg.upper_words import emit_joined, words_of_result
 from cgra.dfg.verify import type_of
@@ -72,6 +73,8 @@ class _Loop:
         for position, live_in in enumerate(dfg.live_ins):
             word = out.value(f"load i64, ptr {out.word_at('%ins', position)}")
             self._known[live_in] = out.from_word(word, live_in.type)
+        for live_in, default in supplied(dfg).items():
+            self._known[live_in] = emit_scalar(out, default, self._known)
         scalars = list(dfg.counts)
         for use in dict.fromkeys(dfg.uses()):
             self._slots[use] = [self._slot(self._scalar(value)) for value in use.initial]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.table import effect, evaluate
 from cgra.dfg.scalars import scalar_value
+from cgra.dfg.supplied import with_defaults
 from cgra.dfg.types import mask, signed_value, size
 from cgra.dfg.upper_words import words_of_result
 from cgra.dfg.verify import type_of
@@ -77,7 +78,7 @@ class _Machine:
     ) -> None:
         self._dfg = dfg
         self._segments = segments
-        self._scalar = cache(partial(scalar_value, live_ins=live_ins))
+        self._scalar = cache(partial(scalar_value, live_ins=with_defaults(dfg, live_ins)))
         self._counts = [self._scalar(count) for count in dfg.counts]
         self.values: dict[str, list[int]] = {node.name: [] for node in dfg.nodes}
         self.accesses: list[tuple[int, Node, int]] = []

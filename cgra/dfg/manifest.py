@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cgra.dfg.graph import COPY_RAN, Assumption, Counter, Dfg, MemoryObject
+from cgra.dfg.graph import NO_RESULT, Assumption, Counter, Dfg, MemoryObject
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect
+from cgra.dfg.regions import Region
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
-from cgra.dfg.upper_words import UPPER_WORD
+from cgra.dfg.verify import type_of
 
 
 @dataclass(frozen=True)
@@ -22,20 +23,11 @@ class ManifestLiveOut:
 
 
 @dataclass(frozen=True)
-class Stream:
-    """The addresses of one load or store; `Manifest.counts` has each level's count."""
-
-    node: str
-    arrays: tuple[str, ...]
-    writes: bool
-    addresses: Counter
-
-
-@dataclass(frozen=True)
 class Manifest:
     """What the host must know of a loop to launch it.
 
     `parameters` are the values that the configuration's immediates refer to by index.
+    `regions` are what a launch needs in a scratchpad, if the array has one.
     """
 
     loop: str
@@ -47,16 +39,24 @@ class Manifest:
     arrays: tuple[MemoryObject, ...]
     reads: tuple[str, ...]
     writes: tuple[str, ...]
-    streams: tuple[Stream, ...]
+    regions: tuple[Region, ...]
     assumptions: tuple[Assumption, ...]
     host_addresses: bool
+    has_exit: bool
 
     @property
     def results(self) -> tuple[ManifestLiveOut, ...]:
         """The live-outs that the host program takes. Others count iterations or add words."""
-        return tuple(
-            out for out in self.live_outs if not out.name.startswith((COPY_RAN, UPPER_WORD))
-        )
+        return tuple(out for out in self.live_outs if not out.name.startswith(NO_RESULT))
+
+    @property
+    def layout(self) -> tuple[LiveIn, ...]:
+        """The bases and pitches of the packed regions, which the runtime supplies."""
+        return tuple(live_in for region in self.regions for live_in, _ in region.layout())
+
+    @property
+    def region_words(self) -> tuple[Scalar, ...]:
+        return tuple(word for region in self.regions for word in region.words())
 
 
 def parameters(dfg: Dfg) -> tuple[Scalar, ...]:
@@ -68,9 +68,7 @@ def manifest_of(dfg: Dfg) -> Manifest:
         loop=dfg.name,
         live_ins=dfg.live_ins,
         live_outs=tuple(
-            ManifestLiveOut(
-                out.name, out.type, dfg.by_name[str(out.value.source)].opcode.type, out.signed
-            )
+            ManifestLiveOut(out.name, out.type, type_of(dfg, out.value), out.signed)
             for out in dfg.live_outs
         ),
         counts=dfg.counts,
@@ -79,15 +77,34 @@ def manifest_of(dfg: Dfg) -> Manifest:
         arrays=dfg.arrays,
         reads=_touched(dfg, "reads"),
         writes=_touched(dfg, "writes"),
-        streams=tuple(
-            Stream(node.name, node.arrays, effect(node.opcode) == "writes", operand.source)
-            for node in dfg.nodes
-            for operand in node.operands
-            if isinstance(operand.source, Counter)
-        ),
+        regions=dfg.regions or _whole_objects(dfg),
         assumptions=dfg.assumptions,
         host_addresses=dfg.host_addresses,
+        has_exit=dfg.exit is not None,
     )
+
+
+def segments_of(dfg: Dfg) -> dict[str, tuple[int, ...]]:
+    """For each array, the entries of a launch's `arrays` that its accesses may go to.
+
+    There is an entry for each array, and after those one for each packed region.
+    """
+    packed = [region.array for region in dfg.regions if region.base]
+    direct = {region.array for region in dfg.regions if not region.base}
+    entries = {}
+    for index, array in enumerate(dfg.arrays):
+        own = [at for at, name in enumerate(packed, len(dfg.arrays)) if name == array.name]
+        entries[array.name] = (*own, index) if array.name in direct or not own else tuple(own)
+    return entries
+
+
+def _whole_objects(dfg: Dfg) -> tuple[Region, ...]:
+    """The regions of a graph that states none, such as one that an earlier release has stored."""
+    if dfg.host_addresses:
+        return ()
+    written = _touched(dfg, "writes")
+    used = dict.fromkeys((*_touched(dfg, "reads"), *written))
+    return tuple(Region(name, "writes" if name in written else "reads") for name in used)
 
 
 def _immediates(dfg: Dfg) -> Iterator[Scalar]:

@@ -7,7 +7,7 @@ from typing import Literal
 from cgra.dfg.formulas import FALSE
 from cgra.dfg.scalars import LiveIn, Scalar
 
-# The most dimensions of a region, besides its rows' bytes.
+# The most dimensions of a region, besides its rows' bytes. The runtime has room for so many.
 MOST_DIMENSIONS = 6
 
 

@@ -7,7 +7,9 @@ from cgra.dfg.control import Control
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import OPS, effect, operand_types
+from cgra.dfg.regions import MOST_DIMENSIONS, Region
 from cgra.dfg.scalars import LiveIn, Scalar
+from cgra.dfg.supplied import supplied
 from cgra.dfg.types import PTR, VOID, Type, bits, is_float, is_type, mask
 from cgra.errors import CheckError
 
@@ -38,7 +40,7 @@ class _Verifier:
         self._dfg = dfg
         self._typed = typed
         self._position = {node.name: at for at, node in enumerate(dfg.nodes)}
-        self._sound: set[Scalar] = set(dfg.live_ins)
+        self._sound: set[Scalar] = {*dfg.live_ins, *supplied(dfg)}
 
     def problems(self) -> Iterator[str]:
         dfg = self._dfg
@@ -53,6 +55,8 @@ class _Verifier:
             yield from (f"live-out '{out.name}' {problem}" for problem in self._live_out(out))
         yield from self._control()
         yield from self._jumps()
+        for region in dfg.regions:
+            yield from (f"a region of '{region.array}' {each}" for each in self._region(region))
 
     def _names(self) -> Iterator[str]:
         dfg = self._dfg
@@ -148,6 +152,17 @@ class _Verifier:
         for order in dfg.orders:
             if not order.distance and self._position[order.before] >= self._position[order.after]:
                 yield f"'{order.after}' is ordered after '{order.before}', but does not follow it"
+
+    def _region(self, region: Region) -> Iterator[str]:
+        if all(array.name != region.array for array in self._dfg.arrays):
+            yield "names no array"
+        dimensions = region.extent.dimensions if region.extent else ()
+        if len(dimensions) > MOST_DIMENSIONS:
+            yield f"has more than {MOST_DIMENSIONS} dimensions"
+        if (dimensions and not region.base) or (region.base and not region.extent):
+            yield "needs both an extent and a base to be packed"
+        for word in region.words():
+            yield from self._scalar(word, "i1" if word is region.filled else "i64")
 
     def _jumps(self) -> Iterator[str]:
         control = self._dfg.control or Control()

@@ -111,7 +111,9 @@ def _loop_cost(ran: JobResult, loop: LoopResult, share: HostShare, words: WordPr
     if loop.totals and loop.statistics and loop.ii and loop.launches:
         array_pj = loop.statistics.total_energy_pj
         launches = KernelCost(
+            host_cycles=loop.totals.transfers.host_cycles,
             array_cycles=loop.array_cycles,
+            overlapped_cycles=loop.totals.transfers.hidden_cycles,
             offloaded_cycles=_offloaded_cycles(ran, loop, share),
             energy_pj=launch_energy(
                 ran.model, ran.fabric, loop.totals, loop.contexts, array_pj, words

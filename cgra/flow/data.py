@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from cgra.cost.transfers import set_up_cycles
 from cgra.flow.config.job import Job
 from cgra.flow.config.schema import RunConfig
 from cgra.frontend.kernel import Kernel
@@ -48,4 +49,5 @@ def cpu_request(job: Job, kernel: Kernel, inputs: Sequence[Inputs]) -> Request:
         tolerance=Tolerance(**config.tolerance.model_dump()) if config.tolerance else None,
         seed=config.seed,
         time_limit=config.cpu_time_limit,
+        set_up=set_up_cycles(job.model.host),
     )

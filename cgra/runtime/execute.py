@@ -141,8 +141,7 @@ def _setup(
     checked: Checked,
     spares: Spares | None = None,
 ) -> Setup:
-    has_dma = bool(request.fabric and request.fabric.costs.dma_bytes_per_cycle)
-    host = programs.host(request.host, request.loops, has_dma)
+    host = programs.host(request.host, request.loops, request.is_staged)
     return Setup(
         request, programs, host, Engines(request, checked.instructions, memo.engines), spares
     )

@@ -12,6 +12,7 @@ from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.program import SequencedProgram
 from cgra.runtime.data.inputs import Data, Inputs
+from cgra.runtime.transfers import NO_TRANSFERS, ArrayTraffic, SetUpCycles, Timeline, TransferEvents
 from cgra.sim.launch import Launch, LaunchOutcome
 from cgra.sim.residency import Turns
 
@@ -84,6 +85,7 @@ class Request:
     `time_limit` bounds the CPU seconds of the kernel itself, not those of the simulator.
     `watch` is called after every launch, which costs a copy of its memory.
     With `against_schedule`, the CPU's side runs the transformed nests, and not the reference.
+    `set_up` is what the host pays for transfers.
     """
 
     kernel: Kernel
@@ -99,6 +101,15 @@ class Request:
     watch: Callable[[Recorded], None] | None = None
     progress: Callable[[str], None] | None = None
     against_schedule: bool = False
+    set_up: SetUpCycles = field(default_factory=SetUpCycles)
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether launches work on copies in a scratchpad. A packed graph can do nothing else."""
+        if self.fabric is None:
+            return False
+        packed = (loop.manifest.layout for loop in self.loops if isinstance(loop, Mapped))
+        return self.fabric.has_scratchpad or any(packed)
 
 
 @dataclass(frozen=True)
@@ -109,8 +120,8 @@ class LoopEvents:
     them found the configuration still there, and the rest had to load it. `iterations` are the
     source's, and `array_iterations` those of the graph that was mapped. `cycles` are the array's,
     with its `stalls`. `straddles` are the accesses that touched one bank word more than their size
-    needs. Each of the DMA's `transfers` moves one object, in `beats` of the DMA's width, and all of
-    them `dma_bytes`. `peak_bytes` is the size of the data of the launch that had the most.
+    needs. `peak_bytes` is the footprint of the launch that had the largest. `traffic` splits the
+    bytes of the `transfers` by array.
     """
 
     launches: int = 0
@@ -120,13 +131,12 @@ class LoopEvents:
     cycles: int = 0
     stalls: int = 0
     straddles: int = 0
-    transfers: int = 0
-    beats: int = 0
-    dma_bytes: int = 0
     peak_bytes: int = 0
     resident_switches: int = 0
     # On a sequenced array, the runs of each instruction.
     executed: tuple[int, ...] = ()
+    transfers: TransferEvents = NO_TRANSFERS
+    traffic: tuple[ArrayTraffic, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -169,6 +179,7 @@ class TrialResult:
     data_bytes: int = 0
     # Whether objects that had ended differ, in a way that a schedule may explain.
     dead_differ: bool = False
+    timeline: Timeline = field(default_factory=Timeline)
 
 
 @dataclass(frozen=True)
@@ -200,8 +211,9 @@ class LaunchFailure:
     """A check that a launch of `Request.loops[loop]` failed. `reason` is for the user.
 
     For SHARED_OBJECT, `shared` has all the pairs of arrays that are one object. For
-    SCRATCHPAD_TOO_SMALL, `array_bytes` has the size of the object of each array that the loop
-    reads or writes; arrays that are one object count once, under the first one's name.
+    SCRATCHPAD_TOO_SMALL, `array_bytes` has the room that each array takes in the loop's largest
+    launch; arrays that share a buffer count once. Those in `whole` are indexed by data, and so
+    need their whole object.
     """
 
     loop: int
@@ -209,6 +221,7 @@ class LaunchFailure:
     reason: str
     shared: tuple[tuple[str, str], ...] = ()
     array_bytes: tuple[tuple[str, int], ...] = ()
+    whole: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -237,9 +250,8 @@ class LoopProfile:
     launches: int
     samples: tuple[tuple[int, ...], ...]
     switches: int = 1
-    transfers: int = 0
-    beats: int = 0
-    dma_bytes: int = 0
+    transfers: TransferEvents = NO_TRANSFERS
+    peak_bytes: int = 0
     scratchpad_bytes: int = 0
     order: tuple[int, ...] = ()
     turns: Turns | None = None

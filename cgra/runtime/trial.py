@@ -19,6 +19,7 @@ from cgra.runtime.compare.memory import MemoryComparison
 from cgra.runtime.compare.naming import ObjectNames
 from cgra.runtime.compare.output import output_difference, written
 from cgra.runtime.compare.stopped_launch import FAILURE_KINDS, StoppedLaunch
+from cgra.runtime.compare.too_small import too_small
 from cgra.runtime.data.elements import bare, c_text, is_pointer, is_real
 from cgra.runtime.data.inputs import Data
 from cgra.runtime.native.layout import DATA, Event
@@ -28,6 +29,7 @@ from cgra.runtime.process.engines import Engines
 from cgra.runtime.process.loop_table import LoopTable
 from cgra.runtime.request import (
     Difference,
+    FailureKind,
     LaunchFailure,
     Mapped,
     Recorded,
@@ -86,7 +88,7 @@ class HostRun:
         cleanup.enter_context(self.run)
         # An iteration costs the CPU at least one instruction, so a sound loop stays below this.
         iterations = self._checked.instructions + _SPARE_ITERATIONS
-        self.table.install(self._setup.request.fabric, addresses, iterations)
+        self.table.install(self._setup.request, addresses, iterations)
 
     def advance(self) -> Generator[tuple[int, Launch], LaunchOutcome, Event]:
         """Run until the kernel returns, or the run is over."""
@@ -106,22 +108,36 @@ class HostRun:
         request = self._setup.request
         keeps_loops = "@cgra_launch_declined(" in request.host
         failures: dict[int, LaunchFailure] = {}
+        is_measuring = False
         while self.run.event in FAILURE_KINDS:
             failure = self.stopped_launch().failure()
             failures.setdefault(failure.loop, failure)
             too_late = self.run.event in (Event.FLAGS_READ, Event.ERRNO_READ)
-            if too_late or not keeps_loops or len(failures) == len(request.loops):
+            is_measuring |= failure.kind is FailureKind.SCRATCHPAD_TOO_SMALL
+            has_all = len(failures) == len(request.loops) and not is_measuring
+            if too_late or not keeps_loops or has_all:
                 break
             self.run.control.pauses = False
             self.run.resume()
             self.run.wait(self.run.patience)
-        return Refusal(tuple(failures.values()))
+        return Refusal(tuple(map(self._at_its_largest, failures.values())))
 
     def stopped_launch(self) -> StoppedLaunch:
         request = self._setup.request
         loop = request.loops[self.run.control.loop]
         assert isinstance(loop, Mapped) and request.fabric is not None
         return StoppedLaunch(self.run, self.table, loop, request.fabric, self.names)
+
+    def _at_its_largest(self, failure: LaunchFailure) -> LaunchFailure:
+        """A later launch may have needed more room than the first that had too little."""
+        if failure.kind is not FailureKind.SCRATCHPAD_TOO_SMALL:
+            return failure
+        request = self._setup.request
+        loop = request.loops[failure.loop]
+        assert isinstance(loop, Mapped) and request.fabric is not None
+        if loop.manifest.host_addresses:
+            return failure
+        return too_small(self.table, failure.loop, loop.manifest, request.fabric)
 
     def _launch(self) -> Generator[tuple[int, Launch], LaunchOutcome, None]:
         loop = self.run.control.loop
@@ -278,4 +294,5 @@ class TrialRun:
             scratchpad_bytes=run.control.peak_resident,
             data_bytes=self._data_bytes,
             dead_differ=self._dead_differ,
+            timeline=self._host.table.timeline(),
         )

@@ -166,7 +166,7 @@ def test_the_librarys_memory_is_refused():
 
 
 def test_data_must_fit_the_scratchpad():
-    request = mapped(MUL, VECTORS)
+    request = mapped(MUL, VECTORS, {"memory.size": 480})
 
     def with_size(size):
         memory = replace(request.fabric.memory, size=size)
@@ -174,7 +174,7 @@ def test_data_must_fit_the_scratchpad():
 
     assert with_size(480).trials[0].verdict == "match"
     assert "needs 480 bytes of data (a: 160, b: 160, c: 160)" in with_size(479).reason
-    assert with_size(479).reason.endswith("holds 479")
+    assert with_size(479).reason.endswith("holds 479; --set model.memory.size=480 would do")
 
 
 def test_launch_and_configuration_costs():

@@ -50,7 +50,7 @@ def test_the_hosts_accesses_between_launches(steps, only_read, changed):
         assert counted == [only_read, changed], step
 
 
-@pytest.mark.parametrize(("written", "expected"), [(16, 1), (15, 2)])
+@pytest.mark.parametrize(("written", "expected"), [(16, 64), (15, 60 + 4)])
 def test_what_a_loop_has_not_written_must_still_come_in(written, expected):
     text = """int k(int *v, int n) {
       int sum = 0;
@@ -58,7 +58,8 @@ def test_what_a_loop_has_not_written_must_still_come_in(written, expected):
       for (int i = 0; i < 16; i++) sum += v[i];
       return sum;
     }"""
-    assert transfers(text, [{"size": 16}, written]) == expected
+    loops = totals_of(mapped(text, [{"size": 16}, written], DMA))
+    assert sum(loop.dma_bytes for loop in loops) == expected
 
 
 def test_data_behind_stored_pointers_moves_again():

@@ -15,14 +15,14 @@ from cgra.models.hosts.schema import Host
 
 
 def launch_cycles(manifest: Manifest, host: Host) -> int:
-    written = (*manifest.counts, *manifest.parameters)
+    written = (*manifest.counts, *manifest.parameters, *manifest.region_words)
     tests = [assumption.holds for assumption in manifest.assumptions]
     cycles = host.cycles
     computing = sum(_op_cycles(each, host) for each in _derived((*written, *tests)))
     checking = (len(tests) + len(pairs_to_check(manifest))) * cycles.branch
     read = sum(not out.name.startswith(COPY_RAN) for out in manifest.live_outs)
     # One more store starts the array.
-    exchanging = (len(written) + 1) * cycles.store + read * cycles.load
+    exchanging = (len(written) + 1) * cycles.store + (read + len(manifest.layout)) * cycles.load
     return computing + checking + exchanging
 
 

@@ -50,7 +50,7 @@ def lend_to_the_system(module: Module) -> None:
 
     def loans(instruction: IrInstruction) -> Iterator[str]:
         if is_call(instruction) and not _WRITES_ITSELF.fullmatch(callee(instruction)):
-            for pointer, writes in accesses.of(instruction):
+            for pointer, writes, _ in accesses.of(instruction):
                 if writes:
                     yield f"call void @cgra_lend(ptr {pointer}, {_extent(instruction)})"
 

@@ -1,9 +1,10 @@
 """What the files that instrument a program share: inserting code, and what touches memory."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from cgra.llvmir.data_layout import DataLayout
 from cgra.llvmir.instruction import IrInstruction, Value, read_value
 from cgra.llvmir.module import Module
 from cgra.llvmir.syntax import NAME, split, unquote
@@ -22,17 +23,25 @@ _WRITES_THE_FIRST = re.compile(
     r"(llvm\.)?mem(cpy|move|set).*|st[rp]n?(cpy|cat)|v?sn?printf|fgets|cgra_copy"
 )
 _READS_THE_FIRST = re.compile(r"(__isoc\d+_)?(v?sscanf|strto(d|f|ld|u?ll?))")
+_SIZED = re.compile(r"(llvm\.)?mem(cpy|move|set)(\..*)?|cgra_copy")
+# Those of C++ but for `new` and `delete`, and those that take lists or tables of pointers.
+_GOES_FURTHER = re.compile(
+    r"_Z(?!n[wa]|d[la]Pv).*|(__isoc\d+_)?v\w*(print|scan)f|p?(read|write)v.*|(send|recv)msg|ioctl"
+    r"|strtok(_r)?|strsep|getline|_*getdelim|get(sub)?opt.*|iconv|exec\w*|[th](search|find)"
+)
 _ASSEMBLY = re.compile(r'\basm [\w ]*"[^"]*", "[^"]*"\((.*)\)')
 
 
 class PointerUse(NamedTuple):
     """A pointer through which an instruction touches memory.
 
-    One that `writes` may read as well.
+    One that `writes` may read as well. `size` is an `i64` with the bytes from the pointer on, or
+    "0" where it may be any of the object's.
     """
 
     pointer: str
     writes: bool
+    size: str = "0"
 
 
 def insert_before(module: Module, lines_for: Callable[[IrInstruction], Iterable[str]]) -> None:
@@ -65,15 +74,29 @@ class PointerUses:
 
     def __init__(self, module: Module) -> None:
         self._defined = {symbol for symbol, each in module.functions.items() if each.blocks}
+        self._layout = DataLayout(module.types)
         self._points_to_library = _points_to_library(module)
 
     def of(self, instruction: IrInstruction) -> Iterator[PointerUse]:
         if instruction.opcode in ("load", "store"):
-            yield PointerUse(instruction.operands[-1].text, instruction.opcode == "store")
+            writes = instruction.opcode == "store"
+            size = self._layout.size(instruction.operands[0].type if writes else instruction.type)
+            yield PointerUse(instruction.operands[-1].text, writes, str(size))
         elif instruction.opcode in ("atomicrmw", "cmpxchg"):
             yield PointerUse(split(instruction.text)[0].partition(" ptr ")[2], True)
         elif is_call(instruction) and self._leaves_module(instruction):
-            yield from _of_call(callee(instruction), _arguments(instruction))
+            yield from _of_call(callee(instruction), list(_arguments(instruction)))
+        elif is_call(instruction):
+            # The call itself copies an argument that is passed by value.
+            for argument in instruction.operands:
+                if any(each.startswith("byval") for each in argument.attributes):
+                    yield PointerUse(argument.text, False)
+
+    def may_go_further(self, instruction: IrInstruction) -> bool:
+        """Whether it may also follow pointers that it finds in memory, or has kept."""
+        if not is_call(instruction) or not self._leaves_module(instruction):
+            return False
+        return bool(_GOES_FURTHER.fullmatch(callee(instruction)))
 
     def _leaves_module(self, call: IrInstruction) -> bool:
         if call.detail.startswith("%"):
@@ -87,12 +110,14 @@ def _arguments(call: IrInstruction) -> Iterable[Value]:
     return call.operands
 
 
-def _of_call(name: str, arguments: Iterable[Value]) -> Iterator[PointerUse]:
+def _of_call(name: str, arguments: Sequence[Value]) -> Iterator[PointerUse]:
     if _TOUCHES_NOTHING.fullmatch(name):
         return
+    has_size = _SIZED.fullmatch(name) and len(arguments) > 2 and arguments[2].type == "i64"
+    size = arguments[2].text if has_size else "0"
     for position, argument in enumerate(arguments):
         if argument.type == "ptr" and argument.text != "null":
-            yield PointerUse(argument.text, _writes(name, position))
+            yield PointerUse(argument.text, _writes(name, position), size)
 
 
 def _writes(name: str, position: int) -> bool:

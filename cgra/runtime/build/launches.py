@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from cgra.dfg.graph import COPY_RAN, ITERATIONS_RAN
 from cgra.dfg.manifest import Manifest, ManifestLiveOut
 from cgra.dfg.ops.llvm_text import Emitter
-from cgra.dfg.scalars import Scalar, emit_word
+from cgra.dfg.scalars import LiveIn, Scalar, emit_word
 from cgra.dfg.types import PTR, bits, mask
 from cgra.dfg.upper_words import emit_joined, words_of_result
+from cgra.runtime.native.layout import LAYOUT_WORDS, REGION_WORDS, constant_pointer
 from cgra.runtime.request import Mapped, StandIn
 
 _DECLARATIONS = (
     "declare ptr @cgra_place(i64, ptr)",
     "declare i64 @cgra_assume(i64, i64)",
-    "declare i64 @cgra_launch_declined()",
+    "declare i64 @cgra_stage(i64)",
+    "declare void @cgra_results_taken(i64)",
     "declare i64 @cgra_launch(i64)",
     "declare void @cgra_count(i64, i64)",
     "declare void @cgra_count_copies(i64, i64, i64, i64)",
@@ -22,31 +24,39 @@ _DECLARATIONS = (
 )
 
 
-def launch_modules(loops: Sequence[Mapped | StandIn]) -> list[str]:
+def launch_modules(loops: Sequence[Mapped | StandIn], is_staged: bool = False) -> list[str]:
+    """If the data `is_staged` in a scratchpad, each launch first states its regions."""
     out = Emitter()
     stand_ins = []
     for index, loop in enumerate(loops):
         out.lines.append(f"define void @cgra.loop.{index}(ptr %ins, ptr %outs) {{")
         if isinstance(loop, Mapped):
-            _Launcher(out, index, loop.manifest).emit()
+            _Launcher(out, index, loop.manifest, is_staged).emit()
         else:
             symbol = f"cgra.stand_in.{index}"
             text = loop.ir.replace(f'@"cgra.loop.{index}"(', f"@cgra.loop.{index}(")
             stand_ins.append(text.replace(f"@cgra.loop.{index}(", f"@{symbol}("))
             out.declarations[symbol] = f"declare void @{symbol}(ptr, ptr)"
             out.do(f"call void @cgra_sample(i64 {index}, ptr %ins)")
+            if is_staged and loop.manifest:
+                _Launcher(out, index, loop.manifest, is_staged).emit_transfers_alone()
             out.do(f"call void @{symbol}(ptr %ins, ptr %outs)")
         out.lines += ["  ret void", "}"]
     return ["\n".join([*_DECLARATIONS, *out.declarations.values(), *out.lines]), *stand_ins]
 
 
+def _pointer(address: int) -> str:
+    return constant_pointer(address).removeprefix("ptr ")
+
+
 class _Launcher:
-    """Emits one loop's launch: place, check, compute the parameters, run, and fetch the results.
+    """Emits one loop's launch: place, check, stage the data, compute the parameters, and run.
 
     The launch's words are its live-ins, counts, parameters and live-outs, in that order.
     """
 
-    def __init__(self, out: Emitter, index: int, manifest: Manifest) -> None:
+    def __init__(self, out: Emitter, index: int, manifest: Manifest, is_staged: bool) -> None:
+        self._is_staged = is_staged
         self._out = out
         self._index = index
         self._manifest = manifest
@@ -59,14 +69,17 @@ class _Launcher:
         out.label("place")
         out.do(f"%words = call ptr @cgra_place(i64 {self._index}, ptr %ins)")
         self._go_on_if("icmp ne ptr %words, null", "placed")
-        for position, live_in in enumerate(manifest.live_ins):
-            self._known[live_in] = out.from_word(self._load(position), live_in.type)
+        self._known = self._live_ins("%words")
         for number, assumption in enumerate(manifest.assumptions):
             holds = self._word(assumption.holds)
             noted = out.value(f"call i64 @cgra_assume(i64 {holds}, i64 {number})")
             self._go_on_if(f"icmp ne i64 {noted}, 0", f"assumed.{number}")
-        declined = out.value("call i64 @cgra_launch_declined()")
-        self._go_on_if(f"icmp eq i64 {declined}, 0", "accepted")
+        if self._is_staged:
+            self._write_regions(self._live_ins("%ins"))
+        staged = out.value(f"call i64 @cgra_stage(i64 {self._index})")
+        self._go_on_if(f"icmp ne i64 {staged}, 0", "accepted")
+        if self._is_staged:
+            self._known = self._live_ins("%words") | self._layout()
         given = (*manifest.counts, *manifest.parameters)
         for position, scalar in enumerate(given, len(manifest.live_ins)):
             out.do(f"store i64 {self._word(scalar)}, ptr {out.word_at('%words', position)}")
@@ -75,8 +88,41 @@ class _Launcher:
         out.label("done")
         self._count(len(manifest.live_ins) + len(given))
         self._live_outs(len(manifest.live_ins) + len(given))
+        self._take_results()
         out.do("br label %end")
         out.label("end")
+
+    def emit_transfers_alone(self) -> None:
+        """For a loop that runs on the CPU, in a profile."""
+        self._write_regions(self._live_ins("%ins"))
+        self._out.value(f"call i64 @cgra_stage(i64 {self._index})")
+        self._take_results()
+
+    def _live_ins(self, words: str) -> dict[Scalar, str]:
+        """Those of `%ins` have the host's addresses, and those of `%words` the array's."""
+        return self._read(self._manifest.live_ins, words)
+
+    def _layout(self) -> dict[Scalar, str]:
+        return self._read(self._manifest.layout, _pointer(LAYOUT_WORDS))
+
+    def _read(self, live_ins: Sequence[LiveIn], words: str) -> dict[Scalar, str]:
+        out = self._out
+        known: dict[Scalar, str] = {}
+        for at, live_in in enumerate(live_ins):
+            word = out.value(f"load i64, ptr {out.word_at(words, at)}")
+            known[live_in] = out.from_word(word, live_in.type)
+        return known
+
+    def _write_regions(self, known: dict[Scalar, str]) -> None:
+        """`known` has the live-ins with the host's addresses."""
+        out = self._out
+        for at, scalar in enumerate(self._manifest.region_words):
+            place = out.word_at(_pointer(REGION_WORDS), at)
+            out.do(f"store i64 {emit_word(out, scalar, known)}, ptr {place}")
+
+    def _take_results(self) -> None:
+        if self._is_staged and self._manifest.results:
+            self._out.do(f"call void @cgra_results_taken(i64 {self._index})")
 
     def _go_on_if(self, test: str, label: str) -> None:
         self._out.do(f"br i1 {self._out.value(test)}, label %{label}, label %end")

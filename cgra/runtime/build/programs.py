@@ -99,13 +99,13 @@ class Programs:
     def reference(self) -> Library:
         return self._link(read_module(self.kernel.ir), ())
 
-    def host(self, ir: str, loops: Sequence[Mapped | StandIn], has_dma: bool = False) -> Library:
+    def host(self, ir: str, loops: Sequence[Mapped | StandIn], is_staged: bool = False) -> Library:
         if ir == self.kernel.ir and not loops:
             return self.reference
         module = read_module(ir)
         if any(isinstance(loop, Mapped) for loop in loops):
             environment.guard_launches(module, self.kernel)
-        return self._link(module, launch_modules(loops), has_dma=has_dma)
+        return self._link(module, launch_modules(loops, is_staged), is_staged=is_staged)
 
     def _is_stateless(self, module: Module) -> bool:
         """Whether a run changes nothing but the shared memory, so that its process can run anew."""
@@ -148,18 +148,18 @@ class Programs:
         return regions
 
     def _link(
-        self, module: Module, others: Sequence[str], optimise: bool = True, has_dma: bool = False
+        self, module: Module, others: Sequence[str], optimise: bool = True, is_staged: bool = False
     ) -> Library:
         defined = {symbol for symbol, each in module.functions.items() if each.blocks}
         defined |= {symbol for symbol, each in module.variables.items() if each.initial}
         imports = {name: address for name, address in support().items() if name not in defined}
         imports |= self.addresses
         imports["cgra_exit"] = support()["exit"]
-        text = self._complete(module, has_dma)
+        text = self._complete(module, is_staged)
         codes = [machine_code(text, optimise), *map(machine_code, others)]
         return Library(codes, imports, [entry.PREPARE, entry.RUN, FUNCTIONS])
 
-    def _complete(self, module: Module, has_dma: bool) -> str:
+    def _complete(self, module: Module, is_staged: bool) -> str:
         kernel = module.functions[self.kernel.symbol]
         if self.kernel.entry:
             runner = entry.program_call(module.functions[self.kernel.entry])
@@ -173,7 +173,7 @@ class Programs:
                 jumps.note_landings(function)
         if self.trackable:
             changes.lend_to_the_system(module)
-        if has_dma:
+        if is_staged:
             transfers.report_accesses(module)
         preparation = entry.preparation(module, tracking.move_globals(module, self._globals))
         _detach(module)

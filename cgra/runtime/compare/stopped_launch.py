@@ -12,6 +12,7 @@ from cgra.runtime.native.layout import Event, FloatMode
 from cgra.runtime.process.child import ChildProcess
 from cgra.runtime.process.loop_table import LoopTable
 from cgra.runtime.request import FailureKind, LaunchFailure, Mapped
+from cgra.sim.banks import access_bytes
 
 FAILURE_KINDS = {
     Event.SHARED: FailureKind.SHARED_OBJECT,
@@ -55,17 +56,7 @@ class StoppedLaunch:
             kind=FailureKind.UNKNOWN_POINTER if event == Event.FAULT else FAILURE_KINDS[event],
             reason=f"{self._manifest.loop}: this loop {self._what_failed()}",
             shared=tuple(self._shared_pairs()) if event == Event.SHARED else (),
-            array_bytes=self._array_bytes() if event == Event.TOO_BIG else (),
         )
-
-    def _array_bytes(self) -> tuple[tuple[str, int], ...]:
-        manifest = self._manifest
-        names: dict[int, str] = {}
-        for array, segment in zip(manifest.arrays, self._table.array_segments(), strict=True):
-            if array.name in manifest.reads or array.name in manifest.writes:
-                names.setdefault(segment, array.name)
-        sizes = [size for _, size, _, _ in self._table.segments()]
-        return tuple((name, sizes[segment]) for segment, name in names.items())
 
     def _what_failed(self) -> str:
         control = self._run.control
@@ -171,6 +162,8 @@ class StoppedLaunch:
                 yield arrays[a].name, arrays[b].name
 
     def _target(self, instruction: Instruction, address: int, constant: bool) -> str:
+        if self._table.is_staged() and not self._manifest.host_addresses:
+            return self._target_in_scratchpad(instruction, address, constant)
         segments = self._table.segments()
         arrays = self._table.array_segments()
         allowed = [segments[arrays[array]] for array in instruction.arrays] or segments
@@ -187,6 +180,31 @@ class StoppedLaunch:
         if constant:
             return f"{self._names.pointer(data + offset)[1:]}, which is constant"
         return self._names.stray(index, data + offset)
+
+    def _target_in_scratchpad(self, instruction: Instruction, address: int, constant: bool) -> str:
+        """Only a copy of consecutive bytes tells which of the host's addresses was meant."""
+        segments = self._table.segments()
+        arrays = self._table.array_segments()
+        width = self._fabric.width
+
+        def offset_in(segment: int) -> int:
+            return signed_value((address - segments[segment][0]) % 2**width, f"i{width}")
+
+        allowed = [arrays[array] for array in instruction.arrays if arrays[array]]
+        if not allowed:
+            return "memory of which the launch has nothing in the scratchpad"
+        nearest = min(allowed, key=lambda at: max(-offset_in(at), offset_in(at) - segments[at][1]))
+        source = self._table.buffer_source(nearest)
+        name = self._names.region(source.object).name
+        meant = source.start + offset_in(nearest)
+        whole = self._run.object(source.object)
+        if constant:
+            element = self._names.pointer(meant)[1:] if source.rank == 1 else name
+            return f"{element}, which is constant"
+        last = meant + access_bytes(instruction.opcode)
+        if source.rank == 1 and not whole.address <= meant < last <= whole.address + whole.size:
+            return self._names.stray(source.object, meant)
+        return f"the address {address:#x}, outside what the scratchpad has of '{name}'"
 
     def _sizes(self) -> str:
         owners = [(self._names.owner(data), size) for _, size, data, _ in self._table.segments()]

@@ -16,6 +16,10 @@ WORDS = 16384
 SAMPLES = 64
 # The most switches whose order a profile keeps.
 ORDERED = 16384
+# The most spans that a run's timeline keeps: its first ones.
+MOST_SPANS = 4096
+# The most dimensions of a region, besides its rows' bytes.
+MOST_DIMENSIONS = 6
 # Each listed change may split a mapping, of which Linux allows 65,530.
 MOST_CHANGES = 8192
 # An object has a margin on both sides, as wide as itself up to WIDEST_MARGIN, and FENCE more.
@@ -79,6 +83,26 @@ class FloatMode(IntEnum):
     TRAPS = 4
 
 
+class Staging(IntEnum):
+    """How launches get their data: `IN_PLACE`, or by transfers, which a profile only counts."""
+
+    IN_PLACE = 0
+    COPYING = auto()
+    COUNTING = auto()
+
+
+class SpanKind(IntEnum):
+    """What a stretch of the timeline is spent on, and by whom."""
+
+    SET_UP = 0  # the host looks a launch's regions up, or sets a transfer up
+    START = auto()  # the host configures and starts the array
+    COMPUTE = auto()  # the array runs
+    # The DMA's: from the host's memory, back to it, and within the scratchpad.
+    FETCH = auto()
+    WRITE_BACK = auto()
+    MOVE = auto()
+
+
 @record
 class Object(Structure):
     """An argument, global, local array or heap block.
@@ -95,7 +119,7 @@ class Object(Structure):
     site: int  # where it was allocated
     stored: int  # a bit for each type that the checked run stored in it
     next: int  # the next stack object down, or the next free one of its span
-    resident: int  # its place among the scratchpad's objects, from 1; 0 if it is not there
+    resident: int  # the run's own note of what the scratchpad holds of it
 
 
 @record
@@ -108,8 +132,62 @@ class ArrayRecord(Structure):
     writes: int
     used: int  # by the array, or by the host in the loop's place
     changed: int  # likewise
-    stored_bytes: int  # in one iteration, at most
+    direct: int  # some access counts from its pointer
+    seen: int  # the configuration has its pointer, or a value made from it
     skew: int  # its object's simulated address, modulo a row of banks
+
+
+@record
+class RegionRecord(Structure):
+    """One of the regions in a loop's manifest, its layout, and the bytes that have moved for it."""
+
+    array: int
+    writes: int
+    whole: int  # it has no extent, and so no words
+    packed: int
+    dimensions: int
+    alignment: int
+    # For a buffer of its own: the address modulo a row of banks, and the bytes after each row.
+    skew: int
+    padding: int
+    fetched: int
+    written_back: int
+    moved: int
+    peak_bytes: int  # its buffer in the loop's largest launch; 0 if it shares another's
+
+
+@record
+class BufferSource(Structure):
+    """What one of a launch's segments in the scratchpad is a copy of."""
+
+    object: int
+    start: int
+    rank: int  # 1 for consecutive bytes
+
+
+@record
+class TransferRecord(Structure):
+    """The fields of `TransferEvents`."""
+
+    count: int
+    bytes: int
+    moved_bytes: int
+    busy_cycles: int
+    wait_cycles: int
+    host_cycles: int
+    hidden_cycles: int
+
+
+@record
+class SpanRecord(Structure):
+    """A stretch of the timeline."""
+
+    kind: int
+    loop: int
+    array: int
+    start: int
+    end: int
+    bytes: int
 
 
 @record
@@ -122,13 +200,20 @@ class LoopRecord(Structure):
     parameters: int
     array_count: int
     arrays: Annotated[int, "const struct ArrayRecord *"]
+    region_count: int
+    regions: Annotated[int, "struct RegionRecord *"]
     samples: Annotated[int, "uint64_t *"]
     host_addresses: int
     returns_pointers: int
+    has_exit: int
+    steers: int  # its results may decide what the host launches next
+    bank_words: int  # that an iteration's accesses take
+    load_cycles: int
+    switch_cycles: int
     ii: int
     length: int
     planned: int  # its arrays have their skews
-    failed: int  # one of its launches has failed a check
+    failed: int  # the event of the first check that one of its launches has failed
     loaded_until: int  # `contexts_loaded` after its last load; 0 before the first
     # The fields of `LoopEvents`.
     launches: int
@@ -138,9 +223,7 @@ class LoopRecord(Structure):
     cycles: int
     stalls: int
     straddles: int
-    transfers: int
-    beats: int
-    dma_bytes: int
+    transfers: TransferRecord
     peak_bytes: int
     resident_switches: int
 
@@ -195,9 +278,25 @@ class Control(Structure):
     # The array.
     iterations_left: int
     address_limit: int
-    scratchpad: int
     bank_row: int
-    beat_bytes: int  # the DMA's width; 0 where there is none
+    banks: int
+    launch_cycles: int
+    # The scratchpad: its size, the bytes of it that have an address, and the first of those.
+    staging: int
+    scratchpad: int
+    capacity: int
+    origin: int
+    scratchpad_top: int  # the bytes from SCRATCHPAD on that have been used
+    # The DMA: its width in bytes, 0 where there is none, and in words of the banks.
+    beat_bytes: int
+    beat_words: int
+    dma_setup: int
+    overlaps: int
+    # The fields of `SetUpCycles`.
+    region_cycles: int
+    transfer_cycles: int
+    dimension_cycles: int
+    span_count: int
     peak_resident: int  # the most bytes that the scratchpad has held
     resident_contexts: int  # 0 where the array holds one loop at a time
     contexts_loaded: int  # over all loads
@@ -217,7 +316,14 @@ PARAMETER_BYTES = 64
 # A launch's live-ins, counts, parameters and live-outs; then the segment of each of its arrays.
 LAUNCH_WORDS = PARAMETERS + PARAMETER_BYTES * WORDS
 LAUNCH_ARRAYS = LAUNCH_WORDS + 8 * WORDS
-CHANGES = LAUNCH_ARRAYS + 8 * WORDS
+# What the host computes of a launch's regions, and what the runtime answers.
+REGION_WORDS = LAUNCH_ARRAYS + 8 * WORDS
+LAYOUT_WORDS = REGION_WORDS + 8 * WORDS
+# A launch's segments in the scratchpad.
+BUFFER_SEGMENTS = LAYOUT_WORDS + 8 * WORDS
+BUFFER_SOURCES = BUFFER_SEGMENTS + sizeof(SegmentRecord) * WORDS
+SPANS = BUFFER_SOURCES + sizeof(BufferSource) * WORDS
+CHANGES = SPANS + sizeof(SpanRecord) * MOST_SPANS
 LOOPS = CHANGES + sizeof(Change) * MOST_CHANGES
 LOOPS_END = CONTROL + (1 << 24)
 TABLE = CONTROL + (1 << 28)
@@ -226,12 +332,20 @@ SEGMENTS = CONTROL + (2 << 28)
 SPARE = CONTROL + (3 << 28)
 DATA = CONTROL + (1 << 30)
 END = CONTROL + (1 << 36)
+# A scratchpad with no size holds this much. As much again follows it, for planning a layout.
+SCRATCHPAD = END
+MOST_SCRATCHPAD_BYTES = 1 << 34
+FILE_END = SCRATCHPAD + 2 * MOST_SCRATCHPAD_BYTES
 
 _CONSTANTS = """
-    WORDS SAMPLES ORDERED MOST_CHANGES FENCE WIDEST_MARGIN
+    WORDS SAMPLES ORDERED MOST_CHANGES FENCE WIDEST_MARGIN MOST_SPANS MOST_DIMENSIONS
+    REGION_WORDS LAYOUT_WORDS BUFFER_SEGMENTS BUFFER_SOURCES SPANS SCRATCHPAD
     CONTROL ARGUMENTS LAUNCH_WORDS LAUNCH_ARRAYS CHANGES LOOPS_END TABLE SEGMENTS DATA END
 """
-_RECORDS = (SegmentRecord, LaunchRecord, Object, ArrayRecord, LoopRecord, Change, Control)
+_RECORDS = (
+    *(SegmentRecord, LaunchRecord, Object, ArrayRecord, RegionRecord, BufferSource),
+    *(TransferRecord, SpanRecord, LoopRecord, Change, Control),
+)
 
 
 def c_header() -> str:
@@ -241,7 +355,7 @@ def c_header() -> str:
             "#include <stdint.h>",
             *(f"#define {name} {globals()[name]}ull" for name in _CONSTANTS.split()),
             f"#define CYCLE_LIMIT {FAULTS.index('cycle-limit')}",
-            *map(_c_enum, (Event, ObjectKind, FloatMode)),
+            *map(_c_enum, (Event, ObjectKind, FloatMode, Staging, SpanKind)),
             "struct LaunchRecord;",
             "typedef void (*cgra_engine)(struct LaunchRecord *);",
             "typedef void (*cgra_rehearser)(uint64_t);",

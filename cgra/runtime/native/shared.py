@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgra.abi import Record
-from cgra.runtime.native.layout import CONTROL, DATA, END, Control
+from cgra.runtime.native.layout import CONTROL, DATA, FILE_END, SCRATCHPAD, Control
 
 _CLOSE_ON_EXEC = 1
 # One system call moves less than 2 GB.
@@ -37,17 +37,18 @@ class SharedMemory:
 
     def __init__(self) -> None:
         self.descriptor = _memory_file()
-        os.ftruncate(self.descriptor, END - CONTROL)
-        self._window: Bytes = np.empty(0, np.uint8)
+        os.ftruncate(self.descriptor, FILE_END - CONTROL)
+        # The mappings of the objects and of the scratchpad, by their first address.
+        self._windows: dict[int, Bytes] = {}
 
     def clear(self) -> None:
         """All is zero again, and the mappings stay."""
         os.ftruncate(self.descriptor, 0)
-        os.ftruncate(self.descriptor, END - CONTROL)
+        os.ftruncate(self.descriptor, FILE_END - CONTROL)
 
     def close(self) -> None:
         os.close(self.descriptor)
-        self._window = np.empty(0, np.uint8)
+        self._windows = {}
 
     def read(self, address: int, size: int) -> Bytes:
         data = np.empty(size, np.uint8)
@@ -77,11 +78,15 @@ class SharedMemory:
         return self.read(address, count * sizeof(type)).view(dtype_of_record(type))
 
     def view(self, address: int, size: int) -> Bytes:
-        """Objects' bytes themselves, not a copy."""
-        start = max(address - DATA, 0)
-        if start + size > self._window.size:
-            length = self.record(Control, CONTROL).top - DATA
-            mapping = mmap.mmap(self.descriptor, length, offset=DATA - CONTROL)
+        """The bytes of objects or of the scratchpad themselves, not a copy."""
+        if not size:
+            return np.empty(0, np.uint8)
+        first = SCRATCHPAD if address >= SCRATCHPAD else DATA
+        start = address - first
+        if first not in self._windows or start + size > self._windows[first].size:
+            control = self.record(Control, CONTROL)
+            length = control.scratchpad_top if first == SCRATCHPAD else control.top - DATA
+            mapping = mmap.mmap(self.descriptor, length, offset=first - CONTROL)
             mapping.madvise(mmap.MADV_DONTFORK)  # No other run may reach it.
-            self._window = np.frombuffer(mapping, np.uint8)
-        return self._window[start : start + size]
+            self._windows[first] = np.frombuffer(mapping, np.uint8)
+        return self._windows[first][start : start + size]

@@ -11,6 +11,9 @@ typedef uint64_t word;
 #define control ((struct Control *)CONTROL)
 #define launch_words ((word *)LAUNCH_WORDS)
 #define launch_arrays ((word *)LAUNCH_ARRAYS)
+#define buffer_segments ((struct SegmentRecord *)BUFFER_SEGMENTS)
+#define buffer_sources ((struct BufferSource *)BUFFER_SOURCES)
+#define spans ((struct SpanRecord *)SPANS)
 #define changes ((struct Change *)CHANGES)
 #define objects ((struct Object *)TABLE)
 /* One loop's objects at simulated addresses; then a null pointer's and all at their own. */

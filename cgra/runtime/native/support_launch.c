@@ -10,12 +10,14 @@ enum { GAP = 64 };
 
 static volatile word launches_begun, engine_running;
 static word configured = -1;
+/* The launch's objects as its pointers see them are the first `view_count` of `segment_table`. */
+static word view_count, view_of[WORDS];
 
 /* Python hears only of a loop's first failure. */
 static void fail_check(enum Event event, word code, word size) {
   struct LoopRecord *loop = &control->loops[control->loop];
   if (loop->failed) return;
-  loop->failed = 1;
+  loop->failed = event;
   control->declines = 1;
   control->code = code;
   control->size = size;
@@ -24,11 +26,14 @@ static void fail_check(enum Event event, word code, word size) {
 
 word cgra_launch_declined(void) { return control->declines; }
 
-static void find_objects(const struct LoopRecord *loop, const word *ins, struct Object **found) {
+static void find_objects(const struct LoopRecord *loop, const word *ins) {
+  for (word a = 0; a < loop->array_count; a++) found_objects[a] = owner(ins[loop->arrays[a].live_in]);
+}
+
+static void check_objects(const struct LoopRecord *loop, const word *ins, struct Object **found) {
   for (word a = 0; a < loop->array_count; a++) {
     const struct ArrayRecord *array = &loop->arrays[a];
     word pointer = ins[array->live_in];
-    found[a] = owner(pointer);
     if (pointer == (word)&errno) return fail_check(ERRNO_ACCESSED, 0, 0);
     if (pointer && !found[a]) return fail_check(UNKNOWN, 0, 0);
     for (word b = 0; b < a && found[a]; b++) {
@@ -75,28 +80,119 @@ static word place_compactly(const struct LoopRecord *loop, struct Object **found
       counted |= found[b] == found[a] && (loop->arrays[b].reads || loop->arrays[b].writes);
     if (!counted) bytes += segment->size;
   }
-  control->launch.segment_count = count;
+  control->launch.segment_count = view_count = count;
   control->launch.segments = segment_table;
   if (end > control->address_limit) fail_check(TOO_WIDE, 0, end);
   return bytes;
 }
 
+/* For a scratchpad. An object with packed regions alone is never reached through its pointers. They
+ * need an address that fits a word only if the graph looks at them, and then get one beyond the
+ * scratchpad. Those of a `direct` object follow its buffer, which `cgra_stage` finds. */
+static void place_views(const struct LoopRecord *loop, struct Object **found) {
+  word end = 0;
+  for (word a = 0; a < loop->array_count; a++)
+    if (loop->arrays[a].direct) end = control->origin + control->capacity;
+  control->launch.segments = segment_table;
+  view_count = 0;
+  for (word a = 0; a < loop->array_count; a++) {
+    word same = 0, is_direct = 0, is_seen = 0;
+    while (found[same] != found[a]) same++;
+    view_of[a] = same < a ? view_of[same] : view_count++;
+    struct SegmentRecord *view = &segment_table[view_of[a]];
+    if (same == a) {
+      for (word b = a; b < loop->array_count; b++) {
+        is_direct |= found[b] == found[a] && loop->arrays[b].direct;
+        is_seen |= found[b] == found[a] && loop->arrays[b].seen;
+      }
+      *view = segment_of(found[a], found[a] ? found[a]->address : 0);
+      control->launch.segment_count = view_count;
+      int is_bounded = is_direct || is_seen || loop->has_exit;
+      if (is_bounded && view->size >= control->address_limit / 2) fail_check(TOO_WIDE, 1, view->size);
+      if (is_seen && !is_direct && found[a]) {
+        word margin = loop->returns_pointers ? view->size : 0;
+        view->base = round_up(end + GAP + margin, control->bank_row);
+        end = view->base + view->size + margin;
+        if (end > control->address_limit) fail_check(TOO_WIDE, 0, end);
+      }
+    }
+    if (found[a]) launch_words[loop->arrays[a].live_in] += view->base - found[a]->address;
+  }
+}
+
+static void follow_direct_buffers(const struct LoopRecord *loop, word origin) {
+  for (const struct need *need = needs; need < needs + need_count; need++) {
+    if (!need->is_direct) continue;
+    struct SegmentRecord *view = &segment_table[view_of[need->parts->region->array]];
+    word base = origin + need->buffer->first + need->object->address - need->box.start;
+    for (word a = 0; a < loop->array_count; a++)
+      if (found_objects[a] == need->object) launch_words[loop->arrays[a].live_in] += base - view->base;
+    view->base = base;
+  }
+}
+
+/* A loop whose data is too large goes on being measured, to learn the size that would do. */
+static int is_given_up(const struct LoopRecord *loop) { return loop->failed && loop->failed != TOO_BIG; }
+
 /* Returns the live-ins as the array sees them, with room after them for the launch's other words,
  * or null if the loop has failed a check. */
 word *cgra_place(word index, const word *ins) {
   struct LoopRecord *loop = &control->loops[index];
-  if (loop->failed) return 0;
-  struct Object *found[loop->array_count + 1];
+  if (is_given_up(loop)) return 0;
   control->loop = index;
   if (!control->declines) launches_begun++;
   memcpy(launch_words, ins, loop->live_ins * sizeof(word));
-  find_objects(loop, ins, found);
-  if (loop->failed) return 0;
-  word bytes = loop->host_addresses ? place_all(loop, found) : place_compactly(loop, found);
-  if (bytes > control->scratchpad) fail_check(TOO_BIG, 0, bytes);
-  if (bytes > loop->peak_bytes) loop->peak_bytes = bytes;
-  if (!control->declines) transfer(loop, found, bytes);
-  return loop->failed ? 0 : launch_words;
+  find_objects(loop, ins);
+  check_objects(loop, ins, found_objects);
+  if (is_given_up(loop)) return 0;
+  if (control->staging != IN_PLACE && !loop->host_addresses) {
+    place_views(loop, found_objects);
+  } else {
+    word bytes = loop->host_addresses ? place_all(loop, found_objects) : place_compactly(loop, found_objects);
+    if (bytes > loop->peak_bytes) loop->peak_bytes = bytes;
+    if (bytes > control->scratchpad) fail_check(TOO_BIG, 0, bytes);
+    if (control->staging == IN_PLACE && !control->declines) touch_in_place(loop, found_objects, bytes);
+  }
+  return is_given_up(loop) ? 0 : launch_words;
+}
+
+/* A profile notes a launch that is too large, and leaves it to the tuner. */
+static void predict_transfers(struct LoopRecord *loop) {
+  if (loop->host_addresses) {
+    word bytes = control->live_bytes + constant_bytes;
+    if (bytes > loop->peak_bytes) loop->peak_bytes = bytes;
+    bring_everything(loop, bytes);
+  } else {
+    word room = room_needed(loop);
+    note_footprint(loop, room);
+    if (room <= control->capacity) stage_needs(loop, room);
+  }
+  time_launch(loop, 0, OUTLASTING, 0);
+}
+
+/* Brings the launch's regions into the scratchpad, once their words have been written, and writes
+ * its layout words and live-ins to match. Returns 0 if the launch is declined. */
+word cgra_stage(word index) {
+  struct LoopRecord *loop = &control->loops[index];
+  if (control->staging == IN_PLACE) return !control->declines;
+  if (control->staging == COUNTING) {
+    predict_transfers(loop);
+    return 1;
+  }
+  if (loop->host_addresses) {
+    if (!control->declines) bring_everything(loop, control->live_bytes + constant_bytes);
+    return !control->declines;
+  }
+  word room = room_needed(loop), origin = control->origin;
+  note_footprint(loop, room);
+  if (room > control->scratchpad) fail_check(TOO_BIG, 0, room);
+  if (room > control->capacity) fail_check(TOO_WIDE, 0, origin + room);
+  if (control->declines) return 0;
+  if (loop->planned) stage_needs(loop, room);
+  else origin -= sketch_needs();
+  publish_layout(loop, origin);
+  follow_direct_buffers(loop, origin);
+  return 1;
 }
 
 word cgra_assume(word holds, word index) {
@@ -115,11 +211,12 @@ static void run_engine(const struct LoopRecord *loop) {
   engine_running = 0;
 }
 
-/* The contexts are a ring, as sim/residency.py explains. */
-static void switch_to(word index) {
+/* Returns the cycles that it takes. The contexts are a ring, as sim/residency.py explains. */
+static word switch_to(word index) {
   struct LoopRecord *loop = &control->loops[index];
   word loaded_since = control->contexts_loaded - loop->loaded_until;
-  if (loop->loaded_until && loaded_since + loop->ii <= control->resident_contexts) {
+  int is_resident = loop->loaded_until && loaded_since + loop->ii <= control->resident_contexts;
+  if (is_resident) {
     loop->resident_switches++;
   } else {
     control->contexts_loaded += loop->ii;
@@ -127,6 +224,7 @@ static void switch_to(word index) {
   }
   loop->switches++;
   configured = index;
+  return is_resident ? loop->switch_cycles : loop->load_cycles;
 }
 
 /* Returns 0 if Python has laid the arrays out anew, so that they must be placed again. */
@@ -149,13 +247,13 @@ word cgra_launch(word index) {
   if (!launch->fault && launch->iterations > control->iterations_left) launch->fault = CYCLE_LIMIT;
   if (launch->fault) stop(FAULT, 0, 0, 0);
   control->iterations_left -= launch->iterations;
-  if (control->beat_bytes) count_stores(loop, launch->iterations);
   loop->launches++;
   loop->array_iterations += launch->iterations;
   loop->cycles += launch->cycles;
   loop->stalls += launch->stalls;
   loop->straddles += launch->straddles;
-  if (configured != index) switch_to(index);
+  word starting = control->launch_cycles + (configured != index ? switch_to(index) : 0);
+  time_launch(loop, starting, launch->cycles, launch->iterations * loop->bank_words + launch->straddles);
   return 1;
 }
 
@@ -175,8 +273,8 @@ void cgra_count_copies(word index, word bound, word copies, word ran) {
 word cgra_host_address(word address) {
   const struct SegmentRecord *nearest = 0;
   word least = -1;
-  for (word i = 0; address && i < control->launch.segment_count; i++) {
-    const struct SegmentRecord *segment = &control->launch.segments[i];
+  for (word i = 0; address && i < view_count; i++) {
+    const struct SegmentRecord *segment = &segment_table[i];
     int64_t before = segment->base - address, after = -before - segment->size;
     word distance = before > 0 ? before : after > 0 ? after : 0;
     if (segment->data && distance < least) nearest = segment, least = distance;
@@ -184,23 +282,15 @@ word cgra_host_address(word address) {
   return nearest ? address - nearest->base + (word)nearest->data : address;
 }
 
-/* A stand-in's stores are not counted, so it is taken to fill each object that it writes. */
-static void predict_transfers(struct LoopRecord *loop, const word *ins) {
-  struct Object *found[loop->array_count + 1];
-  for (word a = 0; a < loop->array_count; a++) found[a] = owner(ins[loop->arrays[a].live_in]);
-  transfer(loop, found, control->live_bytes + constant_bytes);
-  for (word a = 0; a < loop->array_count; a++) {
-    struct resident *resident = resident_of(found[a]);
-    if (resident && loop->arrays[a].writes) resident->filled = resident->size;
-  }
-}
-
 /* Counts a launch that runs on the CPU, and keeps a uniform sample of the live-ins.
  * This is reservoir sampling, with a hash of the launch's number as the random draw. */
 void cgra_sample(word index, const word *ins) {
   struct LoopRecord *loop = &control->loops[index];
   word seen = loop->launches++;
-  if (loop->array_count) predict_transfers(loop, ins);
+  control->loop = index;
+  find_objects(loop, ins);
+  if (control->staging == IN_PLACE && loop->array_count)
+    touch_in_place(loop, found_objects, control->live_bytes + constant_bytes);
   if (configured != index) {
     switch_to(index);
     if (control->ordered < ORDERED) control->order[control->ordered++] = index;

@@ -111,7 +111,7 @@ static void check_fence(const struct Object *object) {
   stop(OVERRUN, 0, object->address + object->size, 1);
 }
 
-static void leave_scratchpad(const struct Object *object);
+static void leave_scratchpad(struct Object *object);
 
 static void release(struct Object *object) {
   check_fence(object);

@@ -77,6 +77,7 @@ static void run_once(void) {
 static void forget_run(void) {
   forget_objects();
   configured = -1;
+  memset(&clocks, 0, sizeof clocks);
   exit_handlers = 0;
   for (int stream = 1; stream <= 2; stream++) ftruncate(stream, lseek(stream, 0, SEEK_SET));
 }

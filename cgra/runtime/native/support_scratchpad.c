@@ -1,119 +1,253 @@
-/* The objects that DMA has brought into the scratchpad, and the transfers that move them.
+/* The scratchpad: real memory that holds packed copies of boxes, and the transfers that fill it.
  *
- * The host works on its own memory. So an object that the array has changed goes back before the
- * host touches it, and one that the host writes leaves the scratchpad. With no DMA nothing
- * moves, and an object stays from its first launch until it is freed or the kernel returns. */
+ * The host manages it as a software cache, with a table of *buffers*. Two rules keep it coherent.
+ * A byte that is in two buffers has the same value in both, since a launch that writes it evicts
+ * all but one. And the host's memory is stale only in a buffer's `changed` window, which goes back
+ * before the host or another transfer touches any of it.
+ *
+ * A profile keeps the same table and counts the same transfers, but copies nothing. */
 
-enum { RESIDENTS = 1 << 16 };
+/* A judgement: a table that a small host can keep. Beyond it, the oldest buffer goes. */
+enum { MOST_BUFFERS = 1024, TABLE_ENTRIES = MOST_BUFFERS + WORDS };
 
-/* The way back counts for `writer`. At most `filled` bytes of the copy are the object's. */
-struct resident {
-  struct Object *object;
-  word size, filled, last_used;
-  struct LoopRecord *writer;
+struct buffer {
+  struct Object *object; /* null once it is dropped, while the running launch still needs its room */
+  struct buffer *next;   /* of the same object, the latest first; or the next free entry */
+  struct box box;
+  number end;            /* of the box, in the host's memory */
+  number limit[RANK];    /* the counts that it has room to grow to */
+  number pitch[RANK];
+  word offset, room;     /* what it takes of the scratchpad */
+  word first;            /* the offset of the box's first byte */
+  word alignment;        /* of the accesses that are aligned here if they are for the host */
+  word guarded;
+  word needed, ran, written; /* the last launches that asked for it, ran on it and wrote it */
+  struct window changed;
+  struct LoopRecord *writer; /* null if nothing has changed */
+  struct RegionRecord *written_region;
 };
 
-static struct resident *residents;
-static word resident_count, resident_bytes;
-/* Any object may be reached through a stored pointer, so all of them then move as one block. */
-static struct Object all_objects;
+static struct buffer *buffer_table, *free_buffers;
+static struct buffer **placed; /* by offset */
+static word placed_count, entries_used, changed_count, held_bytes, mapped_bytes;
+/* Launches are numbered: the one whose data is being brought in, and the last to have started. */
+static word staging, running;
+/* Rises whenever a buffer gains bytes. */
+static word generation = 1;
 
-static void count_transfer(struct LoopRecord *loop, word size) {
-  if (!control->beat_bytes) return;
-  loop->transfers++;
-  loop->dma_bytes += size;
-  loop->beats += round_up(size, control->beat_bytes) / control->beat_bytes;
+static struct buffer *buffers_of(const struct Object *object) { return (struct buffer *)object->resident; }
+
+static uint8_t *scratchpad_at(word offset) { return (uint8_t *)SCRATCHPAD + offset; }
+
+static void map_scratchpad(word bytes) {
+  if (bytes > control->scratchpad_top) control->scratchpad_top = bytes;
+  if (bytes <= mapped_bytes) return;
+  word more = round_up(bytes - mapped_bytes, 1 << 20);
+  if (!map_shared(SCRATCHPAD + mapped_bytes, more)) stop(NO_MEMORY, 0, 0, more);
+  mapped_bytes += more;
 }
 
-static struct resident *resident_of(const struct Object *object) {
-  return object && object->resident ? &residents[object->resident - 1] : 0;
-}
-
-static void write_back(struct resident *resident) {
-  if (resident->writer) count_transfer(resident->writer, resident->size);
-  resident->writer = 0;
-}
-
-static void drop(struct resident *resident) {
-  struct Object *object = resident->object;
-  resident_bytes -= resident->size;
-  *resident = residents[--resident_count];
-  resident->object->resident = resident - residents + 1;
-  object->resident = 0;
-}
-
-static void evict(struct resident *resident) {
-  write_back(resident);
-  drop(resident);
-}
-
-static void leave_scratchpad(const struct Object *object) {
-  if (object->resident) drop(resident_of(object));
-}
-
-static void empty_scratchpad(void) {
-  while (resident_count) evict(&residents[resident_count - 1]);
-}
-
-static void evict_oldest(void) {
-  struct resident *oldest = residents;
-  for (word i = 1; i < resident_count; i++)
-    if (residents[i].last_used < oldest->last_used) oldest = &residents[i];
-  evict(oldest);
-}
-
-static void bring_in(struct LoopRecord *loop, struct Object *object, word size, word reads, word writes) {
-  static word uses;
-  if (!residents && !(residents = malloc(RESIDENTS * sizeof *residents))) stop(NO_MEMORY, 0, 0, 0);
-  if (!object->resident) {
-    residents[resident_count++] = (struct resident){object, size};
-    object->resident = resident_count;
-    resident_bytes += size;
+/* Stale bytes could stand in for a missing transfer, so a buffer starts with none. */
+static void spoil(word offset, word bytes) {
+  if (control->staging != COPYING) return;
+  map_scratchpad(offset + bytes + sizeof(word));
+  for (word at = 0; at + sizeof(word) <= bytes; at += sizeof(word)) {
+    word garbage = 0x3d3d3d3d3d3d3d3dull ^ ((staging + at) * 0x9e3779b97f4a7c15ull >> 6 & 0x0202020202020202ull);
+    memcpy(scratchpad_at(offset + at), &garbage, sizeof garbage);
   }
-  struct resident *resident = resident_of(object);
-  if (reads && resident->filled < resident->size) {
-    count_transfer(loop, resident->size);
-    resident->filled = resident->size;
-  }
-  resident->last_used = ++uses;
-  if (writes) resident->writer = loop;
 }
 
-/* `found` has the object of each of the loop's arrays, and `bytes` is the size of all its data. */
-static void transfer(struct LoopRecord *loop, struct Object **found, word bytes) {
-  if (loop->host_addresses) {
-    word writes = 0;
-    for (word a = 0; a < loop->array_count; a++) writes |= loop->arrays[a].writes;
-    bring_in(loop, &all_objects, bytes, 1, writes);
-  } else {
-    for (word a = 0; a < loop->array_count; a++) {
-      const struct ArrayRecord *array = &loop->arrays[a];
-      word size = segment_of(found[a], 0).size;
-      if (size && (array->reads || array->writes))
-        bring_in(loop, found[a], size, array->reads, array->writes);
+static void set_box(struct buffer *buffer, const struct box *box) {
+  buffer->box = *box;
+  buffer->end = box->start + reach(box, box->rank);
+  generation++;
+}
+
+static int buffer_meets(const struct buffer *buffer, const struct box *box, number end) {
+  return buffer->box.start < end && box->start < buffer->end && boxes_meet(&buffer->box, box);
+}
+
+static word offset_of(const struct buffer *buffer, const number *at) {
+  word offset = buffer->first;
+  for (number d = 0; d < buffer->box.rank; d++) offset += at[d] * buffer->pitch[d];
+  return offset;
+}
+
+/* Copies between a buffer's window and either the host's memory or, for a MOVE, the same bytes in
+ * `source`. Rows that stick out of the object have nothing to copy there. */
+static void copy_window(enum SpanKind kind, const struct buffer *buffer, const struct window *window,
+                        const struct buffer *source) {
+  struct box part = part_of(&buffer->box, window);
+  number low = buffer->object->address, high = low + buffer->object->size;
+  number index[RANK + 1] = {0}, address = part.start, here = offset_of(buffer, window->low), there = 0;
+  if (source) {
+    number at[RANK];
+    locate(&source->box, part.start, at);
+    there = offset_of(source, at);
+  }
+  for (number d = 0; d < part.rank;) {
+    number skip = most(low - address, 0), bytes = least(part.count[0], high - address) - skip;
+    if (kind == MOVE) memcpy(scratchpad_at(here), scratchpad_at(there), part.count[0]);
+    else if (bytes > 0 && kind == FETCH) memcpy(scratchpad_at(here + skip), (void *)(address + skip), bytes);
+    else if (bytes > 0) memcpy((void *)(address + skip), scratchpad_at(here + skip), bytes);
+    for (d = 1; d < part.rank; d++) {
+      number step = ++index[d] < part.count[d] ? 1 : 1 - part.count[d];
+      address += step * part.stride[d];
+      here += step * buffer->pitch[d];
+      if (source) there += step * source->pitch[d];
+      if (index[d] < part.count[d]) break;
+      index[d] = 0;
     }
   }
-  while (resident_bytes > control->scratchpad || resident_count > RESIDENTS - WORDS) evict_oldest();
-  if (resident_bytes > control->peak_resident) control->peak_resident = resident_bytes;
 }
 
-/* A loop that writes only a part of an object has not spared the transfer of the rest. */
-static void count_stores(const struct LoopRecord *loop, word iterations) {
-  for (word a = 0; a < loop->array_count; a++) {
-    struct resident *resident = resident_of(owner((word)control->launch.segments[launch_arrays[a]].data));
-    if (resident) resident->filled += iterations * loop->arrays[a].stored_bytes;
+static void transfer(enum SpanKind kind, const struct buffer *buffer, const struct window *window,
+                     const struct buffer *source, struct LoopRecord *loop, struct RegionRecord *region) {
+  if (control->staging == COPYING) copy_window(kind, buffer, window, source);
+  if (!control->beat_bytes) return;
+  struct box part = part_of(&buffer->box, window);
+  number bytes = volume(&part), rank = 1;
+  for (number d = 1; d < part.rank; d++) rank += part.count[d] > 1;
+  *(kind == FETCH ? &region->fetched : kind == MOVE ? &region->moved : &region->written_back) += bytes;
+  queue_transfer(kind, loop, region->array, rank, bytes / part.count[0], part.count[0]);
+}
+
+static void note_change(struct buffer *buffer, const struct window *window, struct LoopRecord *loop,
+                        struct RegionRecord *region) {
+  if (!buffer->writer) {
+    buffer->changed = *window;
+    changed_count++;
   }
+  for (number d = 0; d < buffer->box.rank; d++) {
+    buffer->changed.low[d] = least(buffer->changed.low[d], window->low[d]);
+    buffer->changed.high[d] = most(buffer->changed.high[d], window->high[d]);
+  }
+  buffer->writer = loop;
+  buffer->written_region = region;
+  buffer->written = staging;
 }
 
-static void host_accesses(word address, void (*update)(struct resident *)) {
-  static struct Object *last;
-  if (!resident_count) return;
-  if (!last || address - last->low >= last->span) last = owner(address);
-  if (!last) return;
-  if (last->resident) update(resident_of(last));
-  if (all_objects.resident) update(resident_of(&all_objects));
+static void write_back(struct buffer *buffer) {
+  if (!buffer->writer) return;
+  if (buffer->written == running) dma_waits_for_array();
+  transfer(WRITE_BACK, buffer, &buffer->changed, 0, buffer->writer, buffer->written_region);
+  buffer->writer = 0;
+  changed_count--;
 }
 
-void cgra_host_reads(word address) { host_accesses(address, write_back); }
+static int change_meets(const struct buffer *buffer, const struct box *box, number end) {
+  if (!buffer->writer || buffer->box.start >= end || box->start >= buffer->end) return 0;
+  struct box changed = part_of(&buffer->box, &buffer->changed);
+  return boxes_meet(&changed, box);
+}
 
-void cgra_host_writes(word address) { host_accesses(address, evict); }
+static int awaits_results(const struct box *box);
+
+static void fetch(struct buffer *buffer, const struct window *window, struct LoopRecord *loop,
+                  struct RegionRecord *region) {
+  struct box part = part_of(&buffer->box, window);
+  number end = part.start + reach(&part, part.rank);
+  for (struct buffer *other = buffers_of(buffer->object); other && changed_count; other = other->next)
+    if (change_meets(other, &part, end)) write_back(other);
+  if (awaits_results(&part)) host_waits_for_array();
+  transfer(FETCH, buffer, window, 0, loop, region);
+}
+
+static void note_held(number bytes) {
+  held_bytes += bytes;
+  if (held_bytes > control->peak_resident) control->peak_resident = held_bytes;
+}
+
+static void list_buffer(struct buffer *buffer) {
+  buffer->next = buffers_of(buffer->object);
+  buffer->object->resident = (word)buffer;
+  note_held(volume(&buffer->box));
+}
+
+/* Forgets what it holds, without writing it back. Its room stays taken until someone needs it. */
+static void drop(struct buffer *buffer) {
+  struct buffer **link = (struct buffer **)&buffer->object->resident;
+  while (*link && *link != buffer) link = &(*link)->next;
+  if (*link) {
+    *link = buffer->next;
+    held_bytes -= volume(&buffer->box);
+  }
+  if (buffer->writer) changed_count--;
+  buffer->writer = 0;
+  buffer->object = 0;
+}
+
+static void evict(struct buffer *buffer) {
+  write_back(buffer);
+  if (buffer->object) drop(buffer);
+}
+
+/* Frees the room of the buffers from place `first` up to `end`. */
+static void clear_places(word first, word end) {
+  for (word i = first; i < end; i++)
+    if (placed[i]->written != running) write_back(placed[i]);
+  for (word i = first; i < end; i++) {
+    evict(placed[i]);
+    if (placed[i]->ran == running) dma_waits_for_array();
+    placed[i]->next = free_buffers;
+    free_buffers = placed[i];
+  }
+  memmove(placed + first, placed + end, (placed_count - end) * sizeof *placed);
+  placed_count -= end - first;
+}
+
+/* The higher it is, the more it hurts to take this buffer's room. */
+static word claim_of(const struct buffer *buffer) {
+  if (buffer->object) return buffer->needed;
+  return control->overlaps && buffer->ran == running ? running : 0;
+}
+
+static void keep_table_short(void) {
+  word oldest = 0;
+  if (placed_count < MOST_BUFFERS) return;
+  for (word i = 1; i < placed_count; i++)
+    if (claim_of(placed[i]) < claim_of(placed[oldest])) oldest = i;
+  if (claim_of(placed[oldest]) < staging) clear_places(oldest, oldest + 1);
+}
+
+static struct buffer *new_entry(void) {
+  if (!buffer_table) {
+    buffer_table = calloc(TABLE_ENTRIES, sizeof *buffer_table);
+    placed = calloc(TABLE_ENTRIES, sizeof *placed);
+    if (!buffer_table || !placed) stop(NO_MEMORY, 0, 0, 0);
+  }
+  struct buffer *buffer = free_buffers ?: &buffer_table[entries_used++];
+  free_buffers = buffer->next;
+  return buffer;
+}
+
+/* Takes `room` bytes at an offset that leaves `skew` when divided by `period`. Of all such places,
+ * it clears the one whose latest use lies furthest back. Null if this launch needs them all. */
+static struct buffer *take_room(word room, word period, word skew) {
+  keep_table_short();
+  word best_claim = staging, best_first = 0, best_end = 0, best_offset = 0;
+  for (word first = 0; first <= placed_count && best_claim; first++) {
+    if (first < placed_count && claim_of(placed[first]) >= best_claim) {
+      word gap_start = first ? placed[first - 1]->offset + placed[first - 1]->room : 0;
+      if (gap_start + room > placed[first]->offset) continue;
+    }
+    word after = first ? placed[first - 1]->offset + placed[first - 1]->room : 0;
+    word offset = round_up(after + period - skew, period) - period + skew, claim = 0, end = first;
+    if (offset + room > control->capacity) break;
+    for (; end < placed_count && placed[end]->offset < offset + room && claim < best_claim; end++)
+      if (claim_of(placed[end]) > claim) claim = claim_of(placed[end]);
+    if (claim >= best_claim) continue;
+    best_claim = claim;
+    best_first = first;
+    best_end = end;
+    best_offset = offset;
+  }
+  if (best_claim == staging) return 0;
+  clear_places(best_first, best_end);
+  struct buffer *buffer = new_entry();
+  *buffer = (struct buffer){.offset = best_offset, .room = room, .needed = staging};
+  memmove(placed + best_first + 1, placed + best_first, (placed_count++ - best_first) * sizeof *placed);
+  placed[best_first] = buffer;
+  spoil(best_offset, room);
+  return buffer;
+}

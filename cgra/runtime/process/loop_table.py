@@ -1,10 +1,9 @@
 """What a host program's run is told about its loops, and what it tells about their launches."""
 
-from collections.abc import Sequence
-from ctypes import sizeof
+from collections.abc import Iterator, Sequence
+from ctypes import Structure, sizeof
 from functools import cached_property
 from itertools import zip_longest
-from math import lcm
 from typing import Any
 
 import numpy as np
@@ -12,28 +11,32 @@ from numpy.typing import NDArray
 
 from cgra.abi import FAULTS, SegmentRecord
 from cgra.dfg.manifest import Manifest
-from cgra.dfg.types import size as size_of
 from cgra.errors import InputError
 from cgra.models.configuration import Configuration
 from cgra.models.fabric import Fabric
 from cgra.runtime.native.layout import (
+    BUFFER_SOURCES,
     LAUNCH_ARRAYS,
     LAUNCH_WORDS,
+    LAYOUT_WORDS,
     LOOPS,
     LOOPS_END,
-    NO_LIMIT,
     ORDERED,
     SAMPLES,
+    SPANS,
     WORDS,
     ArrayRecord,
+    BufferSource,
     LoopRecord,
+    RegionRecord,
+    SpanRecord,
+    Staging,
 )
 from cgra.runtime.process.child import ChildProcess
-from cgra.runtime.request import LoopEvents, LoopProfile, Mapped, StandIn
+from cgra.runtime.process.records import array_records, bank_words, describe_array, region_records
+from cgra.runtime.request import LoopEvents, LoopProfile, Mapped, Request, StandIn
+from cgra.runtime.transfers import ArrayTraffic, Timeline, TransferEvents
 from cgra.sim.launch import Fault, Launch, LaunchOutcome, Segment
-
-# That of malloc, which a simulated address must keep.
-_ALIGNMENT = 16
 
 
 class LoopTable:
@@ -45,18 +48,14 @@ class LoopTable:
         self._executed: list[tuple[int, ...]] = [()] * len(loops)
         self._free = LOOPS + len(loops) * sizeof(LoopRecord)
 
-    def install(self, fabric: Fabric | None, engines: Sequence[int], iterations: int) -> None:
+    def install(self, request: Request, engines: Sequence[int], iterations: int) -> None:
         """An engine's address is 0 where Python runs the launches. `iterations` bounds them all."""
         control = self._run.control
         control.loops = LOOPS
         control.iterations_left = iterations
+        fabric = request.fabric
         if fabric is not None:
-            memory = fabric.memory
-            control.address_limit = min(2**fabric.width, NO_LIMIT)
-            control.scratchpad = memory.size or NO_LIMIT
-            control.bank_row = lcm((memory.banks or 1) * memory.bank_bytes, _ALIGNMENT)
-            control.beat_bytes = fabric.costs.dma_bytes_per_cycle or 0
-            control.resident_contexts = fabric.resident_contexts
+            describe_array(control, fabric, request)
         if any(isinstance(loop, StandIn) for loop in self._loops):
             control.order = self._reserve(8 * ORDERED)
         for index, loop in enumerate(self._loops):
@@ -76,7 +75,9 @@ class LoopTable:
         last = first + len(manifest.counts)
         words = memory.words(LAUNCH_WORDS, last + len(manifest.parameters))
         arrays = self.array_segments()
-        names = {index: array.name for array, index in zip(manifest.arrays, arrays, strict=True)}
+        owners = [array.name for array in manifest.arrays]
+        owners += [region.array for region in manifest.regions if region.base]
+        names = dict(zip(arrays, owners, strict=True))
         segments = tuple(
             Segment(
                 names.get(index, f"object {index}"), base, memory.view(data, size), bool(writable)
@@ -87,8 +88,10 @@ class LoopTable:
         return Launch(words[first:last], words[last:], segments, arrays, max_cycles)
 
     def array_segments(self) -> tuple[int, ...]:
-        """The index of the segment of each of the current loop's arrays."""
-        return self._run.memory.words(LAUNCH_ARRAYS, len(self._current().manifest.arrays))
+        """The index of the segment of each of the current loop's arrays and packed regions."""
+        manifest = self._current().manifest
+        packed = sum(region.base is not None for region in manifest.regions)
+        return self._run.memory.words(LAUNCH_ARRAYS, len(manifest.arrays) + packed)
 
     def segments(self) -> list[tuple[int, int, int, int]]:
         """Each one's simulated address, size, host address and whether it is writable."""
@@ -97,8 +100,10 @@ class LoopTable:
         return table.tolist()  # type: ignore[no-any-return]
 
     def live_ins(self) -> dict[str, int]:
-        live_ins = self._current().manifest.live_ins
-        words = self._run.memory.words(LAUNCH_WORDS, len(live_ins))
+        manifest = self._current().manifest
+        live_ins = (*manifest.live_ins, *manifest.layout)
+        words = self._run.memory.words(LAUNCH_WORDS, len(manifest.live_ins))
+        words += self._run.memory.words(LAYOUT_WORDS, len(manifest.layout))
         return {live_in.name: word for live_in, word in zip(live_ins, words, strict=True)}
 
     def complete(self, outcome: LaunchOutcome) -> None:
@@ -129,22 +134,57 @@ class LoopTable:
         record = self.record(self._run.control.loop)
         return self._run.memory.table(ArrayRecord, record.arrays, record.array_count)
 
+    def regions(self, index: int) -> NDArray[Any]:
+        """The records of a loop's regions."""
+        record = self.record(index)
+        return self._run.memory.table(RegionRecord, record.regions, record.region_count)
+
+    def buffer_source(self, segment: int) -> BufferSource:
+        return self._run.memory.record(BufferSource, BUFFER_SOURCES, segment)
+
+    def is_staged(self) -> bool:
+        return self._run.control.staging != Staging.IN_PLACE
+
     def set_skews(self, skews: Sequence[int]) -> None:
-        """Move each array of the current loop by so many bytes against the banks."""
-        table = self.arrays()
-        table["skew"] = skews
-        self._run.memory.write(self.record(self._run.control.loop).arrays, table)
+        """Move each entry of the current launch's `arrays` by so many bytes against the banks."""
+        index = self._run.control.loop
+        record = self.record(index)
+        arrays = self.arrays()
+        arrays["skew"] = skews[: len(arrays)]
+        self._run.memory.write(record.arrays, arrays)
+        regions = self.regions(index)
+        regions["skew"] = arrays["skew"][regions["array"]]
+        regions["skew"][regions["packed"] != 0] = skews[len(arrays) :]
+        self._run.memory.write(record.regions, regions)
 
     def record(self, index: int) -> LoopRecord:
         return self._run.memory.record(LoopRecord, LOOPS, index)
 
     def events(self) -> tuple[LoopEvents, ...]:
-        names = LoopEvents.__dataclass_fields__.keys() - {"executed"}
-        records = map(self.record, range(len(self._loops)))
-        return tuple(
-            LoopEvents(**{name: getattr(record, name) for name in names}, executed=executed)
-            for record, executed in zip(records, self._executed, strict=True)
+        return tuple(map(self._events, range(len(self._loops))))
+
+    def timeline(self) -> Timeline:
+        size = self._run.control.span_count * sizeof(SpanRecord)
+        return Timeline(self._run.memory.piece(SPANS, size))
+
+    def _events(self, index: int) -> LoopEvents:
+        record = self.record(index)
+        names = LoopEvents.__dataclass_fields__.keys() - {"transfers", "traffic", "executed"}
+        counts = {name: getattr(record, name) for name in names}
+        traffic = tuple(self._traffic(index)) if record.transfers.count else ()
+        executed = self._executed[index]
+        return LoopEvents(
+            **counts, transfers=_transfers(record), traffic=traffic, executed=executed
         )
+
+    def _traffic(self, index: int) -> Iterator[ArrayTraffic]:
+        regions = self.regions(index)
+        manifest = self._loops[index].manifest
+        for at, array in enumerate(manifest.arrays if manifest else ()):
+            own = regions[regions["array"] == at]
+            sums = [int(own[way].sum()) for way in ("fetched", "written_back", "moved")]
+            if any(sums):
+                yield ArrayTraffic(array.name, *sums)
 
     def profile(self, index: int) -> LoopProfile:
         record = self.record(index)
@@ -154,9 +194,8 @@ class LoopTable:
             record.launches,
             samples[: record.launches],
             record.switches,
-            transfers=record.transfers,
-            beats=record.beats,
-            dma_bytes=record.dma_bytes,
+            transfers=_transfers(record),
+            peak_bytes=record.peak_bytes,
             scratchpad_bytes=self._run.control.peak_resident,
             order=self._order,
             iterations=record.iterations,
@@ -176,50 +215,52 @@ class LoopTable:
         manifest = loop.manifest
         configuration = loop.configuration
         given = (*manifest.live_ins, *manifest.counts, *manifest.parameters)
-        if len(given) + len(manifest.live_outs) > WORDS:
+        entries = len(manifest.arrays) + len(manifest.regions)
+        counts = (len(given) + len(manifest.live_outs), len(manifest.region_words), entries)
+        if max(counts if self.is_staged() else counts[:1]) >= WORDS:
             raise InputError(f"{manifest.loop}: a launch may pass at most {WORDS:,} values")
-        count = len(manifest.arrays)
+        movable = manifest.regions if self.is_staged() else manifest.arrays
         static = configuration if isinstance(configuration, Configuration) else None
-        return LoopRecord(
+        contexts = static.ii if static else configuration.length
+        load_cycles = contexts * fabric.costs.configure_per_context
+        record = LoopRecord(
             live_ins=len(manifest.live_ins),
             levels=len(manifest.counts),
             parameters=len(manifest.parameters),
-            array_count=count,
-            arrays=self._arrays(manifest, static),
-            host_addresses=manifest.host_addresses,
-            returns_pointers=any(result.type == "ptr" for result in manifest.live_outs),
-            planned=(fabric.memory.banks or 1) == 1 or manifest.host_addresses or count < 2,
-            ii=static.ii if static else configuration.length,
+            planned=(fabric.memory.banks or 1) == 1 or manifest.host_addresses or len(movable) < 2,
+            bank_words=bank_words(fabric, static) if static else 0,
+            load_cycles=load_cycles,
+            switch_cycles=min(fabric.costs.switch, load_cycles),
+            ii=contexts,
             length=configuration.length,
         )
+        self._describe_data(record, manifest)
+        return record
 
     def _standing_in(self, loop: StandIn) -> LoopRecord:
         samples = self._reserve(8 * SAMPLES * loop.live_ins)
         record = LoopRecord(live_ins=loop.live_ins, samples=samples)
-        if manifest := loop.manifest:
-            record.array_count = len(manifest.arrays)
-            record.arrays = self._arrays(manifest, None)
-            record.host_addresses = manifest.host_addresses
+        if loop.manifest:
+            self._describe_data(record, loop.manifest)
         return record
 
-    def _arrays(self, manifest: Manifest, configuration: Configuration | None) -> int:
-        """Writes the arrays' records, and returns their address."""
-        groups = [array.group for array in manifest.arrays]
-        arrays = self._reserve(len(groups) * sizeof(ArrayRecord))
-        for at, array in enumerate(manifest.arrays):
-            reads = array.name in manifest.reads
-            writes = array.name in manifest.writes
-            entry = ArrayRecord(
-                live_in=manifest.live_ins.index(array.pointer),
-                group=groups.index(array.group),
-                reads=reads,
-                writes=writes,
-                used=reads or writes or bool(array.held),
-                changed=writes or array.held == "writes",
-                stored_bytes=_stored_bytes(configuration, at) if configuration else 0,
-            )
-            self._run.memory.write(arrays + at * sizeof(ArrayRecord), entry)
-        return arrays
+    def _describe_data(self, record: LoopRecord, manifest: Manifest) -> None:
+        record.host_addresses = manifest.host_addresses
+        record.has_exit = manifest.has_exit
+        record.returns_pointers = any(result.type == "ptr" for result in manifest.live_outs)
+        record.steers = bool(manifest.results)
+        record.array_count = len(manifest.arrays)
+        record.arrays = self._write(array_records(manifest))
+        if self.is_staged():
+            record.region_count = len(manifest.regions)
+            record.regions = self._write(region_records(manifest))
+
+    def _write(self, records: Sequence[Structure]) -> int:
+        """Returns their address."""
+        content = np.frombuffer(b"".join(map(bytes, records)), np.uint8)
+        address = self._reserve(content.size)
+        self._run.memory.write(address, content)
+        return address
 
     def _reserve(self, size: int) -> int:
         start = self._free
@@ -229,11 +270,6 @@ class LoopTable:
         return start
 
 
-def _stored_bytes(configuration: Configuration, array: int) -> int:
-    """The most that one iteration writes to this array."""
-    return sum(
-        size_of(each.opcode.on)
-        for context in configuration.contexts
-        for each in context.instructions
-        if each.opcode.name == "store" and (array in each.arrays or not each.arrays)
-    )
+def _transfers(record: LoopRecord) -> TransferEvents:
+    names = TransferEvents.__dataclass_fields__
+    return TransferEvents(*(getattr(record.transfers, name) for name in names))

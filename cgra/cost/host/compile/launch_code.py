@@ -2,6 +2,7 @@
 
 It tests the assumptions and that separate arrays do not overlap, computes the counts and
 parameters, writes each to a register of the array, starts the array, and reads the live-outs.
+For a scratchpad it first computes and stores its regions' words, and loads their bases and pitches.
 Those registers are reached by inline assembly, in mnemonics that only the emulator knows:
 
     cgra.write a0        one store
@@ -72,10 +73,12 @@ class _Launch:
             self._require(emit_scalar(out, assumption.holds, self._known))
         for first, second in pairs_to_check(manifest):
             self._require(self._are_apart(first, second))
+        for scalar in manifest.region_words:
+            self._write(scalar, self._width)
+        for live_in in manifest.layout:
+            self._known[live_in] = self._read(0, self._width)
         for scalar in (*manifest.counts, *manifest.parameters):
-            word = emit_word(out, scalar, self._known)
-            for part in self._parts(word, self._written_bits(scalar)):
-                out.do(f'call void asm sideeffect "cgra.write $0", "r"({self._register} {part})')
+            self._write(scalar, self._written_bits(scalar))
         for at, word in enumerate(words):
             self._give(at, word)
         out.do(f'call void asm sideeffect "cgra.launch {self._number}", "~{{memory}}"()')
@@ -88,6 +91,11 @@ class _Launch:
         out.do(f"call void @{FAILED_CHECK}()")
         out.do("unreachable")
         return out
+
+    def _write(self, scalar: Scalar, size: int) -> None:
+        out = self._out
+        for part in self._parts(emit_word(out, scalar, self._known), size):
+            out.do(f'call void asm sideeffect "cgra.write $0", "r"({self._register} {part})')
 
     def _live_in(self, at: int, live_in: LiveIn) -> str:
         out = self._out

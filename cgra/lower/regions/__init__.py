@@ -1,0 +1,1 @@
+"""Finding the regions that a launch touches, and packing them for the scratchpad."""

@@ -1,0 +1,18 @@
+"""The manifest with which a profile predicts a loop's transfers, before any pass has run."""
+
+from dataclasses import replace
+
+from cgra.dfg.graph import Dfg
+from cgra.dfg.manifest import Manifest, manifest_of
+from cgra.lower.prepare import prepare
+from cgra.lower.regions.placing import place_in_regions
+from cgra.models.fabric import Fabric
+
+
+def profiled_manifest(source: Dfg, fabric: Fabric) -> Manifest:
+    """Passes change the order and the number of accesses, but hardly the bytes that they touch."""
+    manifest = manifest_of(source)
+    if not fabric.has_scratchpad:
+        return manifest
+    placed = place_in_regions(prepare(source, fabric), fabric)
+    return replace(manifest, regions=placed.regions or manifest.regions, counts=placed.counts)

@@ -1,0 +1,286 @@
+/* Brings a launch's footprint into the scratchpad, and tells the launch where it lies.
+ *
+ * A box that lies in a buffer already costs nothing. One that slides on from a buffer makes that
+ * grow if it has room to spare, and only the new part is fetched. Otherwise it gets a new buffer,
+ * into which DMA moves the overlap, and which has room for the next slides. If the buffers that the
+ * launch has found leave no gap wide enough for the others, all are evicted and laid out anew. */
+
+/* Judgements: a window that slides gets room to grow to so many times its size, or by these bytes. */
+enum { GROWTH = 4, LEAST_GROWTH_BYTES = 512 };
+
+static int suits(const struct buffer *buffer, const struct need *need) {
+  if (need->is_direct && buffer->box.rank > 1) return 0;
+  return buffer->alignment >= need->alignment && buffer->guarded >= need->guarded;
+}
+
+/* Whether the buffer has room to grow so that the need lies in it, and its `grown` box if so. */
+static int can_grow(const struct buffer *buffer, const struct need *need, struct box *grown) {
+  number at[RANK], along = slide_of(&buffer->box, &need->box, at);
+  if (along < 0) return 0;
+  *grown = buffer->box;
+  grown->count[along] = at[along] + need->box.count[along];
+  for (number d = 0; d < grown->rank; d++)
+    if (d != along && grown->count[d] != need->box.count[d]) return 0;
+  return grown->count[along] <= buffer->limit[along] && is_sound(grown) && all_lie_in(need->parts, grown);
+}
+
+/* The buffer in which the need lies, or will once that has grown to `box`. */
+static struct buffer *holder_of(const struct need *need, struct box *box) {
+  struct buffer *growing = 0;
+  struct box grown;
+  number start = need->box.start;
+  for (struct buffer *buffer = buffers_of(need->object); buffer; buffer = buffer->next) {
+    if (start < buffer->box.start || start >= buffer->end || !suits(buffer, need)) continue;
+    if (all_lie_in(need->parts, &buffer->box)) {
+      *box = buffer->box;
+      return buffer;
+    }
+    if (!growing && can_grow(buffer, need, &grown)) {
+      growing = buffer;
+      *box = grown;
+    }
+  }
+  return growing;
+}
+
+/* The buffer from which the need slides on with the most `overlap`, as a window of the need's. */
+static struct buffer *predecessor_of(const struct need *need, number *along, struct window *overlap) {
+  struct buffer *best = 0;
+  number best_bytes = 0, at[RANK];
+  for (struct buffer *buffer = buffers_of(need->object); buffer; buffer = buffer->next) {
+    if (need->box.start < buffer->box.start || need->box.start >= buffer->end) continue;
+    number d = slide_of(&buffer->box, &need->box, at);
+    if (d < 0) continue;
+    number kept = buffer->box.count[d] - at[d], bytes = volume(&need->box) / need->box.count[d] * kept;
+    if (bytes <= best_bytes) continue;
+    best = buffer;
+    best_bytes = bytes;
+    *along = d;
+    *overlap = all_of(&need->box);
+    overlap->high[d] = kept;
+  }
+  return best;
+}
+
+static int is_mostly_kept(const struct need *need, number along, const struct window *overlap) {
+  return 2 * overlap->high[along] >= need->box.count[along];
+}
+
+static void note_slide(struct need *need) {
+  struct window overlap;
+  number along;
+  if (predecessor_of(need, &along, &overlap) && is_mostly_kept(need, along, &overlap)) need->slides = along;
+}
+
+/* What is to be written may be in one buffer only. */
+static void evict_other_copies(struct need *need) {
+  struct box box;
+  struct buffer *holder = holder_of(need, &box);
+  if (!holder) note_slide(need);
+  number end = need->box.start + reach(&need->box, need->box.rank);
+  for (struct buffer *buffer = buffers_of(need->object), *next; buffer; buffer = next) {
+    next = buffer->next;
+    if (buffer != holder && buffer_meets(buffer, &need->box, end)) evict(buffer);
+  }
+}
+
+static void use_holder(struct LoopRecord *loop, struct need *need) {
+  struct box box;
+  struct buffer *buffer = need->buffer = holder_of(need, &box);
+  need->was_there = buffer != 0;
+  if (!buffer) return note_slide(need);
+  buffer->needed = staging;
+  number growth = volume(&box) - volume(&buffer->box);
+  if (!growth) return;
+  struct window added = all_of(&box);
+  for (number d = 0; d < box.rank; d++)
+    if (box.count[d] > buffer->box.count[d]) added.low[d] = buffer->box.count[d];
+  set_box(buffer, &box);
+  note_held(growth);
+  if (!need->is_filled) fetch(buffer, &added, loop, need->parts->region);
+}
+
+/* All but the place, which is `buffer->offset`. */
+static void shape_buffer(struct buffer *buffer, const struct need *need, const number *limits) {
+  buffer->object = need->object;
+  buffer->guarded = need->guarded;
+  set_box(buffer, &need->box);
+  memcpy(buffer->limit, limits, sizeof buffer->limit);
+  lay_out(need, limits, buffer->pitch);
+  buffer->first = buffer->offset + (need->box.start & (need->alignment - 1));
+  word differences = GRAIN | (buffer->first - need->box.start);
+  for (number d = 1; d < need->box.rank; d++) differences |= buffer->pitch[d] - need->box.stride[d];
+  buffer->alignment = differences & -differences;
+}
+
+/* With `spare` bytes to grow by, and `is_skewed` at the place among the banks that was planned. */
+static int allocate_buffer(struct need *need, number spare, int is_skewed) {
+  number limits[RANK], pitches[RANK], bytes = volume(&need->box);
+  memcpy(limits, need->box.count, sizeof limits);
+  if (need->slides >= 0) {
+    number growth = least(spare, most((GROWTH - 1) * bytes, LEAST_GROWTH_BYTES));
+    limits[need->slides] += growth / (bytes / limits[need->slides]);
+  }
+  word room = lay_out(need, limits, pitches);
+  word skew = need->parts->region->skew % control->bank_row & -need->alignment;
+  need->buffer = is_skewed ? take_room(room, control->bank_row, skew) : take_room(room, GRAIN, 0);
+  if (need->buffer) shape_buffer(need->buffer, need, limits);
+  return need->buffer != 0;
+}
+
+static int allocate_missing(word room) {
+  number spare = (number)(control->capacity - room * (control->overlaps ? 2 : 1)) / (number)(2 * need_count);
+  for (word i = 0; i < need_count; i++) {
+    struct need *need = &needs[i];
+    if (need->buffer || allocate_buffer(need, most(spare, 0), control->banks > 1)) continue;
+    if (!allocate_buffer(need, 0, 0)) return 0;
+  }
+  return 1;
+}
+
+/* What stays from launch to launch goes first, so that it leaves one gap for all the rest. */
+static void lay_out_anew(word room) {
+  clear_places(0, placed_count);
+  int is_skewed = control->banks > 1 && room + need_count * control->bank_row <= control->capacity;
+  for (word turn = 0; turn < 2; turn++)
+    for (word i = 0; i < need_count; i++)
+      if (needs[i].was_there != turn) allocate_buffer(&needs[i], 0, is_skewed);
+  for (word i = 0; i < need_count; i++) needs[i].was_there = 0;
+}
+
+/* Moving an overlap takes as long as fetching it, and only spares the host's memory. So a small
+ * one is not worth a transfer of its own. */
+static int is_worth_moving(const struct need *need, number along, const struct window *overlap) {
+  struct box part = part_of(&need->box, overlap);
+  word set_up = control->dma_setup + control->transfer_cycles;
+  return is_mostly_kept(need, along, overlap) || volume(&part) >= set_up * control->beat_bytes;
+}
+
+static void fill_buffer(struct LoopRecord *loop, struct need *need) {
+  struct window missing = all_of(&need->box), overlap;
+  number along;
+  struct buffer *source = need->is_filled ? 0 : predecessor_of(need, &along, &overlap);
+  if (source && is_worth_moving(need, along, &overlap)) {
+    if (source->written == running) dma_waits_for_array();
+    transfer(MOVE, need->buffer, &overlap, source, loop, need->parts->region);
+    missing.low[along] = overlap.high[along];
+  }
+  if (!need->is_filled) fetch(need->buffer, &missing, loop, need->parts->region);
+  list_buffer(need->buffer);
+}
+
+static void note_writes(struct LoopRecord *loop, const struct need *need) {
+  struct window window;
+  number at[RANK], moves[MOST_DIMENSIONS + 1][RANK];
+  for (const struct part *part = need->parts; part; part = part->next) {
+    if (!part->region->writes || need->object->kind == CONSTANT) continue;
+    lies_in(&part->shape, &need->buffer->box, &window, at, moves);
+    note_change(need->buffer, &window, loop, part->region);
+  }
+}
+
+/* The needs are those that `room_needed` has just found, and their `room` fits. */
+static void stage_needs(struct LoopRecord *loop, word room) {
+  staging++;
+  if (everything.bytes) put_everything_back(1);
+  if (control->beat_bytes) host_works(loop, loop->region_count * control->region_cycles);
+  for (word i = 0; i < need_count; i++) needs[i].slides = -1;
+  for (word i = 0; i < need_count; i++)
+    if (needs[i].writes) evict_other_copies(&needs[i]);
+  for (word i = 0; i < need_count; i++) use_holder(loop, &needs[i]);
+  if (need_count && !allocate_missing(room)) lay_out_anew(room);
+  for (word i = 0; i < need_count; i++)
+    if (!needs[i].was_there) fill_buffer(loop, &needs[i]);
+  for (word i = 0; i < need_count; i++) {
+    if (needs[i].writes) note_writes(loop, &needs[i]);
+    needs[i].buffer->ran = staging;
+  }
+  running = staging;
+  ahead.is_ahead = ahead.count = 0;
+}
+
+/* What the launch would have to fetch now, were its regions' words as they have been written. */
+static word bytes_missing(const struct LoopRecord *loop) {
+  word bytes = 0;
+  struct box box;
+  find_needs(loop);
+  for (word i = 0; i < need_count; i++) {
+    const struct buffer *holder = holder_of(&needs[i], &box);
+    if (!needs[i].is_filled) bytes += holder ? volume(&box) - volume(&holder->box) : volume(&needs[i].box);
+  }
+  return bytes;
+}
+
+/* Copies of the needs for Python to plan their places among the banks on. They lie beyond all real
+ * buffers, from the offset that is returned. They cost nothing, and stale ones only mar the plan. */
+static word sketch_needs(void) {
+  static struct buffer *sketches;
+  if (!(sketches = realloc(sketches, (need_count + 1) * sizeof *sketches))) stop(NO_MEMORY, 0, 0, 0);
+  word offset = placed_count ? placed[placed_count - 1]->offset + placed[placed_count - 1]->room : 0;
+  word first_offset = offset = round_up(offset, control->bank_row);
+  for (word i = 0; i < need_count; i++) {
+    struct buffer *sketch = needs[i].buffer = &sketches[i];
+    struct window all = all_of(&needs[i].box);
+    *sketch = (struct buffer){.offset = offset, .room = room_of(&needs[i])};
+    shape_buffer(sketch, &needs[i], needs[i].box.count);
+    offset = round_up(offset + sketch->room, control->bank_row);
+    map_scratchpad(offset);
+    copy_window(FETCH, sketch, &all, 0);
+  }
+  return first_offset;
+}
+
+/* Writes a packed region's base and pitches. `origin` is the address of the scratchpad's byte 0. */
+static void write_layout(const struct part *part, word origin, word *layout) {
+  const struct shape *shape = &part->shape;
+  const number *strides = part->given + DIMENSION_WORDS - 1;
+  const struct buffer *buffer = part->need ? part->need->buffer : 0;
+  if (!buffer || buffer->box.rank == 1) {
+    layout[0] = buffer ? origin + buffer->first + part->given[START_WORD] - buffer->box.start : 0;
+    for (word d = 1; d <= part->region->dimensions; d++) layout[d] = buffer ? strides[2 * d] : 0;
+    return;
+  }
+  struct window window;
+  number at[RANK], moves[MOST_DIMENSIONS + 1][RANK];
+  lies_in(shape, &buffer->box, &window, at, moves);
+  layout[0] = origin + offset_of(buffer, at) - shape->corner[0];
+  for (number d = 1; d < shape->rank; d++) {
+    word pitch = offset_of(buffer, moves[d]) - buffer->first;
+    layout[d] = strides[2 * d] < 0 ? -pitch : pitch;
+    layout[0] -= shape->corner[d] * layout[d];
+  }
+}
+
+/* The segment of the need's buffer, which is added unless another need has the same. */
+static word segment_for(const struct need *need, word origin) {
+  const struct buffer *buffer = need->buffer;
+  word index = 1, base = origin + buffer->first;
+  while (index < control->launch.segment_count && buffer_segments[index].base != base) index++;
+  if (index < control->launch.segment_count) return index;
+  number last[RANK];
+  for (number d = 0; d < buffer->box.rank; d++) last[d] = buffer->box.count[d] - 1;
+  word size = offset_of(buffer, last) + 1 - buffer->first;
+  buffer_segments[index] =
+      (struct SegmentRecord){base, size, scratchpad_at(buffer->first), need->object->kind != CONSTANT};
+  buffer_sources[index] = (struct BufferSource){need->object - objects, buffer->box.start, buffer->box.rank};
+  return control->launch.segment_count++;
+}
+
+/* Gives the launch its segments and its layout words. Segment 0 is the empty one. */
+static void publish_layout(const struct LoopRecord *loop, word origin) {
+  word *layout = (word *)LAYOUT_WORDS, *packed_segments = launch_arrays + loop->array_count;
+  control->launch.segments = buffer_segments;
+  control->launch.segment_count = 1;
+  memset(launch_arrays, 0, loop->array_count * sizeof *launch_arrays);
+  for (word r = 0; r < loop->region_count; r++) {
+    const struct part *part = &parts[r];
+    word segment = part->need ? segment_for(part->need, origin) : 0;
+    if (part->region->packed) {
+      *packed_segments++ = segment;
+      write_layout(part, origin, layout);
+      layout += 1 + part->region->dimensions;
+    } else if (segment) {
+      launch_arrays[part->region->array] = segment;
+    }
+  }
+}

@@ -1,0 +1,96 @@
+"""The records by which a run knows the array, and each loop's arrays and regions."""
+
+from math import lcm
+
+from cgra.dfg.manifest import Manifest
+from cgra.dfg.pieces import parts_of
+from cgra.models.configuration import Configuration
+from cgra.models.fabric import Fabric
+from cgra.runtime.native.layout import (
+    MOST_SCRATCHPAD_BYTES,
+    NO_LIMIT,
+    ArrayRecord,
+    Control,
+    RegionRecord,
+    Staging,
+)
+from cgra.runtime.request import Mapped, Request
+from cgra.sim.banks import access_bytes, least_words
+from cgra.sim.scratchpad import beat_bytes, scratchpad_origin
+from cgra.sim.validate import is_access
+
+# That of malloc, which a simulated address must keep.
+_ALIGNMENT = 16
+
+
+def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
+    memory = fabric.memory
+    control.address_limit = min(2**fabric.width, NO_LIMIT)
+    control.banks = memory.banks or 0
+    control.bank_row = lcm((memory.banks or 1) * memory.bank_bytes, _ALIGNMENT)
+    control.launch_cycles = fabric.costs.launch
+    control.resident_contexts = fabric.resident_contexts
+    control.scratchpad = memory.size or NO_LIMIT
+    if not request.is_staged:
+        return
+    is_run = any(isinstance(loop, Mapped) for loop in request.loops)
+    control.staging = Staging.COPYING if is_run else Staging.COUNTING
+    control.origin = scratchpad_origin(memory)
+    # With no size, half of the addresses are left for pointers that are only looked at.
+    size = memory.size or control.address_limit // 2
+    addresses = max(control.address_limit - control.origin, 0)
+    control.capacity = min(size, addresses, MOST_SCRATCHPAD_BYTES)
+    control.beat_bytes = beat_bytes(fabric)
+    if control.beat_bytes:
+        control.beat_words = least_words(memory, control.beat_bytes)
+        control.dma_setup = fabric.costs.dma_setup
+        control.overlaps = fabric.costs.dma_overlap
+        control.region_cycles, control.transfer_cycles, control.dimension_cycles = request.set_up
+
+
+def array_records(manifest: Manifest) -> list[ArrayRecord]:
+    groups = [array.group for array in manifest.arrays]
+    direct = {region.array for region in manifest.regions if not region.base}
+    configured = set(parts_of(manifest.parameters))
+    records = []
+    for array in manifest.arrays:
+        reads = array.name in manifest.reads
+        writes = array.name in manifest.writes
+        records.append(
+            ArrayRecord(
+                live_in=manifest.live_ins.index(array.pointer),
+                group=groups.index(array.group),
+                reads=reads,
+                writes=writes,
+                used=reads or writes or bool(array.held),
+                changed=writes or array.held == "writes",
+                direct=array.name in direct,
+                seen=array.pointer in configured,
+            )
+        )
+    return records
+
+
+def region_records(manifest: Manifest) -> list[RegionRecord]:
+    arrays = {array.name: index for index, array in enumerate(manifest.arrays)}
+    return [
+        RegionRecord(
+            array=arrays[region.array],
+            writes=region.use == "writes",
+            whole=region.extent is None,
+            packed=region.base is not None,
+            dimensions=len(region.extent.dimensions) if region.extent else 0,
+            alignment=region.alignment,
+        )
+        for region in manifest.regions
+    ]
+
+
+def bank_words(fabric: Fabric, configuration: Configuration) -> int:
+    """The words that one iteration's accesses take of the banks, if all of them run."""
+    return sum(
+        least_words(fabric.memory, access_bytes(each.opcode))
+        for context in configuration.contexts
+        for each in context.instructions
+        if is_access(each)
+    )
