@@ -51,7 +51,8 @@ def with_array_figures(ran: JobResult) -> JobResult:
             totals = replace(totals, iterations=totals.iterations * scheduled.copies)
         prices = ran.model.energy
         if loop.program:
-            totals = with_program_loads(totals, loop.program, ran.fabric)
+            lengths = sum(each.contexts for each in ran.mapped_loops)
+            totals = with_program_loads(totals, loop.program, ran.fabric, lengths)
             executed = events[loop.name].executed
             counts = program_statistics(
                 ran.fabric, loop.program, executed, prices, totals.cycles, words.main_memory
