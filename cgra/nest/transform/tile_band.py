@@ -15,12 +15,11 @@ from itertools import accumulate, combinations, groupby, product
 
 from cgra.nest.dependences import Dependence, may_meet
 from cgra.nest.element import AccessedElement, is_one_element, value_of
+from cgra.nest.liveness import needed_by
 from cgra.nest.transform.step import Surroundings
 from cgra.nest.tree import (
     ArrayAccess,
-    Assignment,
     Body,
-    Branch,
     CountedLoop,
     Item,
     NestError,
@@ -28,7 +27,6 @@ from cgra.nest.tree import (
     accesses_in,
     assigned_in,
     loops_in,
-    read_in,
 )
 
 
@@ -80,7 +78,7 @@ class BandMaker:
         earlier: Body = ()
         for group in groups:
             if _stores(group):
-                bodies.append(self._computing(loop, earlier, _exposed(group)) + group)
+                bodies.append(self._with_inputs(loop, earlier, group))
             earlier += group
         cuts = list(accumulate(map(len, bodies)))[:-1]
 
@@ -93,10 +91,10 @@ class BandMaker:
             self._surroundings.require_order(whole, leads_back, inside=around)
         return [replace(loop, body=body) for body in bodies]
 
-    def _computing(self, loop: CountedLoop, body: Body, needed: set[str]) -> Body:
-        """The items of the body that give these variables, fit to be run again after it."""
+    def _with_inputs(self, loop: CountedLoop, body: Body, group: Body) -> Body:
+        """The group after those items of the `body` before it that it needs, which run again."""
         nest = self._surroundings.nest
-        items: Body = ()
+        needed = needed_by(group)
         for at, item in reversed(list(enumerate(body))):
             given = assigned_in((item,)) & needed
             if not given:
@@ -105,9 +103,9 @@ class BandMaker:
             if loops_in((item,)) or any(may_meet(nest, *pair) for pair in pairs):
                 name = nest.name_of(min(given))
                 raise NestError(f"{loop.origin} hands '{name}' from one of its parts to the next")
-            items = (item, *items)
-            needed = needed - _surely_assigned((item,)) | _exposed((item,))
-        return items
+            group = (item, *group)
+            needed = needed_by(group)
+        return group
 
     def _sunk(self, loop: CountedLoop, around: tuple[CountedLoop, ...]) -> CountedLoop:
         """With the code before its inner loop moved to the innermost loop of the band."""
@@ -190,27 +188,3 @@ def _are_apart(first: ArrayAccess, second: ArrayAccess) -> bool:
 
 def _stores(body: Body) -> bool:
     return any(access.writes for access in accesses_in(body))
-
-
-def _exposed(body: Body) -> set[str]:
-    """The variables that the body may read before it assigns them."""
-    exposed: set[str] = set()
-    for item in reversed(body):
-        exposed -= _surely_assigned((item,))
-        match item:
-            case Branch():
-                exposed |= {item.condition} | _exposed(item.taken) | _exposed(item.otherwise)
-            case CountedLoop():
-                exposed |= item.bound_symbols | (_exposed(item.body) - {item.index})
-            case _:
-                exposed |= read_in((item,))
-    return exposed
-
-
-def _surely_assigned(body: Body) -> set[str]:
-    """A loop may be empty, so it counts for nothing."""
-    names = {item.result for item in body if isinstance(item, Statement | Assignment)}
-    for item in body:
-        if isinstance(item, Branch):
-            names |= _surely_assigned(item.taken) & _surely_assigned(item.otherwise)
-    return names
