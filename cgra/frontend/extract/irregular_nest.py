@@ -21,7 +21,7 @@ class IrregularNest(Nest):
     which it may wait. A stretch starts at each such block, and where two stretches' ways meet.
     `stretches` has the region of each, and `stretch_of` the number of each block's.
 
-    A detour is the arm of a branch that both loads and stores, and so is slow. It is a stretch of
+    A detour is a slow arm of a branch, such as one that loads and stores. It is a stretch of
     its own, so that only the iterations which take it need wait for it. `detours` has the first
     block of each by its last edge. The loops that stay `whole` have none.
     """
@@ -40,7 +40,9 @@ class IrregularNest(Nest):
             raise NotLiftableError("never ends")
         if innermost.header not in self.region.graph:
             raise NotLiftableError("never reaches its inner loop")
-        self.detours = dict(self._detours(whole))
+        self.detours = dict(
+            detour for loop in self.loops if loop not in whole for detour in self._detours(loop)
+        )
         self.stretch_of: dict[str, int] = {}
         self.stretches = self._cut(back)
 
@@ -53,22 +55,22 @@ class IrregularNest(Nest):
         leaves = (inside in loop.blocks and outside not in loop.blocks for loop in self.loops)
         return edge in self.detours or any(leaves)
 
-    def _detours(self, whole: Container[Loop]) -> Iterator[tuple[Edge, str]]:
+    def _detours(self, loop: Loop) -> Iterator[tuple[Edge, str]]:
         region = self.region
-        for loop in self.loops:
-            own = (
-                {block.label for block in self.cfg.own_blocks(loop)} if loop not in whole else set()
-            )
-            for last, join in region.graph.edges():
-                arm = [last]
-                while arm[-1] in own and arm[-1] != region.dominators[join]:
-                    arm.append(region.dominators[arm[-1]])
-                if join in own and arm.pop() in own and self._loads_and_stores(arm):
-                    yield (last, join), arm[-1]
+        own = {block.label for block in self.cfg.own_blocks(loop)}
+        for last, join in region.graph.edges():
+            arm = [last]
+            while arm[-1] in own and arm[-1] != region.dominators[join]:
+                arm.append(region.dominators[arm[-1]])
+            if join in own and arm.pop() in own and arm and self._is_slow(arm, loop):
+                yield (last, join), arm[-1]
 
-    def _loads_and_stores(self, labels: list[str]) -> bool:
-        blocks = self.cfg.in_order(labels)
-        return {"load", "store"} <= {each.opcode for block in blocks for each in block.instructions}
+    def _is_slow(self, arm: list[str], loop: Loop) -> bool:
+        """Whether it loads, and then stores or decides whether an inner loop runs."""
+        opcodes = {each.opcode for block in self.cfg.in_order(arm) for each in block.instructions}
+        headers = (child.header for child in loop.children if child.header in self.region.graph)
+        guards = any(self.region.dominates(arm[-1], header) for header in headers)
+        return "load" in opcodes and ("store" in opcodes or guards)
 
     def _cut(self, back: list[Edge]) -> list[Region]:
         starts = {*(loop.header for loop in self.loops), *self.detours.values()}
