@@ -107,7 +107,7 @@ def test_the_optimiser_leaves_each_loop_as_one_scalar_loop(body, tmp_path):
         ("{ int t[i + 2]; t[a[i] & 1] = t[0] = i; a[i] = t[n]; }", "a variable-length array"),
         ("memmove(a + 1, a, n);", "calls memmove on a varying number of bytes"),
         (
-            "a[i] = __builtin_reduce_mul(((vector *)a)[i]);",
+            "a[i] = __builtin_reduce_max(((vector *)a)[i]);",
             r"(?s)works on vectors .*-fno-vectorize",
         ),
     ],
@@ -116,7 +116,7 @@ def test_a_refusal_names_the_line_and_the_reason(statement, reason, tmp_path):
     source = f"""#include <stdio.h>
     #include <stdlib.h>
     #include <string.h>
-    typedef int vector __attribute__((vector_size(16)));
+    typedef float vector __attribute__((vector_size(16)));
     int (*hook)(int); int fib(int k) {{ return k < 2 ? k : fib(k - 1) * fib(k - 2) - k; }}
     void f(int *a, int n) {{
       for (int i = 0; i < n; i++)
