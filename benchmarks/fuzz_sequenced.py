@@ -30,7 +30,10 @@ def c_outcomes(seed, model):
         config = {"kernel": str(source), "function": "kernel", "entry": "main", "model": model}
         result = run_job(load_job(config | {"optimise": 2}))
     assert result.status != "mismatch", f"{result.reason}; {result.fault}"
-    return [loop.reason or f"equal at depth {loop.depth}" for loop in result.loops]
+    return [
+        loop.reason or f"equal at depth {loop.depth}" + ", with copies" * (loop.unroll > 1)
+        for loop in result.loops
+    ]
 
 
 def campaign(outcomes_of, seeds, model):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from cgra.codegen.place.code import CodeLine
 from cgra.codegen.scheduling import DISPATCH_LINES, PlacedNest
-from cgra.codegen.words.word import Origin, Word
+from cgra.codegen.words.word import Origin, WordValue
 from cgra.dfg.formulas import choose, compare
 from cgra.dfg.scalars import Scalar, const
 from cgra.models.fabric import Fabric
@@ -68,7 +68,7 @@ class _Linker:
         is_short = self._placed.short and number >= DISPATCH_LINES + len(self._placed.lines)
         return "short rows" if is_short else line.part
 
-    def _by_column(self, version: PlacedNest, number: int) -> dict[int, list[Word]]:
+    def _by_column(self, version: PlacedNest, number: int) -> dict[int, list[WordValue]]:
         """In the order of their loads: a column is served from the top down."""
         words = defaultdict(list)
         if self._placed.short:
@@ -124,7 +124,7 @@ class _Linker:
             main[key] = scalar, in_block
         return main
 
-    def _address(self, word: Word) -> _Address:
+    def _address(self, word: WordValue) -> _Address:
         if word.op is Origin.SPARE:
             return _in_block(len(self._inputs) + len(self._placed.nest.live_outs))
         return word.scalar or const("i32", word.number), False

@@ -15,7 +15,7 @@ from cgra.codegen.place.emission import Emission
 from cgra.codegen.place.frames import kernel_frames, outer_frame
 from cgra.codegen.place.level import LevelTasks
 from cgra.codegen.place.peeling import peeled
-from cgra.codegen.place.placer import Effort, Frame, PlacedLevel, place_level, stall_cycles
+from cgra.codegen.place.placer import Frame, PlacedLevel, PlacerBudget, place_level, stall_cycles
 from cgra.codegen.place.tasks import Role
 from cgra.codegen.words.word import PointerStream, WordNest
 from cgra.dfg.ops.opcode import Const
@@ -161,7 +161,7 @@ class Scheduler:
         if frame is None:
             return None
         allowance = effort * _WORK_PER_TASK * sum(task.role is Role.OP for task in frame.windows)
-        given = Effort(allowance * (1 if target else 2), seed=next(self._seeds))
+        given = PlacerBudget(allowance * (1 if target else 2), seed=next(self._seeds))
         if target:
             given = replace(given, polish=allowance, target_cycles=target)
         placed, work = place_level(frame, self._fabric, given)

@@ -230,8 +230,12 @@ class _Search:
         dfg = candidate.dfg
         if prod(candidate.jam) > 1 and dfg.source_trips is None:
             dfg = replace(dfg, source_trips=reduce(lambda a, b: apply("mul", a, b), dfg.counts))
+        is_known = candidate.nest.counts and all(
+            isinstance(n, Const) for n in candidate.nest.counts
+        )
+        assumed = " predicted" if is_known else f" if unknown trip counts are {_ASSUMED_TRIPS}"
         decisions = tuple(
-            f"{'kept' if name == str(candidate) else 'tried'} {name}: {cycles:,} cycles predicted"
+            f"{'kept' if name == str(candidate) else 'tried'} {name}: {cycles:,} cycles{assumed}"
             for name, cycles in self._found.items()
         )
         program = link(placed, self._fabric)

@@ -118,7 +118,7 @@ def test_the_same_seed_gives_the_same_program(dot):
 
 
 def test_a_product_of_matrices_is_one_launch_that_shares_its_loads():
-    (loop,) = matching("product", dict.fromkeys("abc", {"size": 64, **SMALL})).loops
+    (loop,) = matching("product", {key: {"size": 64, **SMALL} for key in "abc"}).loops
     assert (loop.depth, loop.launches, loop.iterations) == (3, 1, 512)
     assert loop.events["loads"] <= 512 + 64 + 8
     assert loop.cycles < 2 * 512
@@ -128,7 +128,7 @@ def test_a_product_of_matrices_is_one_launch_that_shares_its_loads():
     ("function", "arrays"), [("rows_in_order", ["a", "w"]), ("running_rows", ["a", "w", "out"])]
 )
 def test_rows_that_depend_on_each_other_are_not_jammed(function, arrays):
-    (loop,) = matching(function, dict.fromkeys(arrays, {"size": 225})).loops
+    (loop,) = matching(function, {key: {"size": 225} for key in arrays}).loops
     assert (loop.depth, loop.launches) == (2, 1)
     assert not any("jammed" in decision for decision in loop.decisions)
 

@@ -100,7 +100,24 @@ class _NestWriter:
         self.sums = ["s", "t"]
 
     def nest(self):
+        if self.rng.random() < 0.2:
+            return self.matrices()
         return self.loop(self.rng.choice([1, 1, 1, 2, 2, 3]))
+
+    def matrices(self):
+        """A nest of fixed bounds, whose outer loops can often be jammed, and sometimes just not."""
+        rng = self.rng
+        self.indices = list("ijk")
+        self.sums = ["sum"]
+        heads = [f"for (int {i} = 0; {i} < {rng.choice([4, 6, 8, 12])}; {i}++)" for i in "ijk"]
+        indices = [f"i * {SIDE} + j"] * 4 + [f"j * {SIDE} + i", "i + j", "i", f"i * {SIDE} + j + 1"]
+        target = f"c[{rng.choice(indices)}]"
+        first = rng.choice(["0", "0", "x", "t", f"c[{rng.choice(indices)}]", "i - j"])
+        product = f"(uint32_t)a[i * {SIDE} + k] * b[k * {SIDE} + j]"
+        step = rng.choice([f"sum += {product};"] * 3 + [f"sum = sum * 3 ^ {self.value(1)};"])
+        last = rng.choice([f"{target} = sum;", f"{target} += sum;", f"{target} = t = sum;"])
+        body = f"uint32_t sum = {first};\n{heads[2]} {step}\n{last}"
+        return f"{heads[0]}\n{heads[1]} {{\n{body}\n}}"
 
     def loop(self, depth):
         rng = self.rng

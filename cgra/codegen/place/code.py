@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cgra.codegen.words.word import PointerStream, Word
+from cgra.codegen.words.word import PointerStream, WordValue
 from cgra.models.sequenced.instructions import PeInstruction
 
 
@@ -20,7 +20,7 @@ class CodeLine:
     level: int
     part: str
     iterations: int = 0
-    given: Mapping[int, Word] = field(default_factory=dict)
+    given: Mapping[int, WordValue] = field(default_factory=dict)
     results: Mapping[int, int] = field(default_factory=dict)
 
 
@@ -35,11 +35,11 @@ class InnerLoop:
     """
 
     lines: Sequence[CodeLine]
-    expected: Mapping[int, Word]
-    resident: Mapping[int, Word]
+    expected: Mapping[int, WordValue]
+    resident: Mapping[int, WordValue]
     overwritten: frozenset[int]
-    effects: Sequence[Word]
+    effects: Sequence[WordValue]
     peeled: int
-    skip: Word | None
-    lasts: Mapping[Word, Word]
+    skip: WordValue | None
+    lasts: Mapping[WordValue, WordValue]
     columns: Mapping[PointerStream, int]

@@ -7,8 +7,8 @@ from itertools import pairwise
 from cgra.codegen.place.code import CodeLine
 from cgra.codegen.place.level import LevelTasks
 from cgra.codegen.place.placer import ALWAYS, PlacedLevel
-from cgra.codegen.place.tasks import PLACES, Input, InputKind, Role, Task
-from cgra.codegen.words.word import Origin, Word
+from cgra.codegen.place.tasks import PLACES, InputKind, Role, Task, TaskInput
+from cgra.codegen.words.word import Origin, WordValue
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import (
     OUTPUTS,
@@ -19,7 +19,7 @@ from cgra.models.sequenced.instructions import (
 )
 
 # A task's result, or an invariant.
-Routed = Task | Word
+Routed = Task | WordValue
 
 
 class Emission:
@@ -40,7 +40,7 @@ class Emission:
         self._followed: set[tuple[Routed, int, int]] = set()
         self.entering: dict[int, tuple[Routed, int]] = {}
         self.leaving: dict[int, tuple[Routed, int]] = {}
-        self.resident: dict[int, Word] = {}
+        self.resident: dict[int, WordValue] = {}
         for task in level.tasks:
             self._emit(task)
         for (slot, pe), register in self._writes.items():
@@ -112,7 +112,7 @@ class Emission:
         instruction = PeInstruction(task.op, a, b, flags=flags, immediate=_immediate_of(task))
         self._instructions[time % self._slots][pe] = instruction
 
-    def _follow(self, input: Input, used: int) -> None:
+    def _follow(self, input: TaskInput, used: int) -> None:
         """Routes of one value may join. From there on, the first one's way is taken."""
         value = input.source
         assert not isinstance(value, int)
@@ -139,12 +139,12 @@ class Emission:
         """Notes what the instruction at `time` reads, if that comes from before its pass."""
         location, since = step
         if since == ALWAYS:
-            assert isinstance(value, Word)
+            assert isinstance(value, WordValue)
             self.resident[location] = value
         elif time % self._slots == 0:
             self.entering[location] = value, since // self._slots
 
-    def _source_of(self, input: Input, pe: int) -> OperandSource:
+    def _source_of(self, input: TaskInput, pe: int) -> OperandSource:
         if isinstance(input.source, int):
             return OperandSource.IMMEDIATE if input.source else OperandSource.ZERO
         return self._source(self._placed.routes[input][0][0], pe)

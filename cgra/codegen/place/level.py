@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 from cgra.codegen.place.code import InnerLoop
-from cgra.codegen.place.tasks import Input, InputKind, Role, Task
-from cgra.codegen.words.word import Origin, PointerStream, Word, WordNest, may_meet
+from cgra.codegen.place.tasks import InputKind, Role, Task, TaskInput
+from cgra.codegen.words.word import Origin, PointerStream, WordNest, WordValue, may_meet
 from cgra.errors import UnsupportedError
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import (
@@ -42,10 +42,10 @@ class LevelTasks:
         self.inner = inner
         self._fabric = fabric
         self._columns = inner.columns if inner else columns or {}
-        self._of_word: dict[Word, Task] = {}
-        self._of_phi: dict[Word, Input] = {}
-        self._open_phis: set[Word] = set()
-        self._unfilled: list[tuple[Task, Sequence[Word]]] = []
+        self._of_word: dict[WordValue, Task] = {}
+        self._of_phi: dict[WordValue, TaskInput] = {}
+        self._open_phis: set[WordValue] = set()
+        self._unfilled: list[tuple[Task, Sequence[WordValue]]] = []
         self.tasks: list[Task] = []
         self.residents: set[Task] = set()
         self.results: dict[Task, int] = {}
@@ -65,7 +65,7 @@ class LevelTasks:
         # Sources then come before their users, so that windows settle in few rounds.
         self.tasks.reverse()
 
-    def _inner_effects(self) -> Sequence[Word]:
+    def _inner_effects(self) -> Sequence[WordValue]:
         return self.inner.effects if self.inner else ()
 
     def _add_sinks(self) -> None:
@@ -75,7 +75,7 @@ class LevelTasks:
             stays = location in self.inner.resident
             word = self._resolved(word)
             if self._is_small(word) and not stays:
-                input = Input(self._op(Mnemonic.SADD, [word]), kind=InputKind.EXACT)
+                input = TaskInput(self._op(Mnemonic.SADD, [word]), kind=InputKind.EXACT)
             else:
                 input = self._input(word, InputKind.EXACT)
             self.tasks.append(Task(Role.SINK, inputs=[input], location=location))
@@ -92,36 +92,36 @@ class LevelTasks:
             ]
         for before, after, distance in orders:
             if before is not after:
-                order = Input(self._of_word[before], distance, InputKind.ORDER)
+                order = TaskInput(self._of_word[before], distance, InputKind.ORDER)
                 self._of_word[after].inputs.append(order)
 
-    def _rank(self, access: Word) -> tuple[int, ...]:
+    def _rank(self, access: WordValue) -> tuple[int, ...]:
         """The prologue and the epilogue stand nearest to their loop."""
         assert access.effect is not None
         distance = 1 if access in self._inner_effects() else 2
         return distance if access.effect.after else -distance, *access.effect.rank
 
-    def _resolved(self, word: Word) -> Word:
+    def _resolved(self, word: WordValue) -> WordValue:
         if self.inner and word in self.inner.lasts:
             return self._resolved(self.inner.lasts[word])
         return word
 
-    def _is_small(self, word: Word) -> bool:
+    def _is_small(self, word: WordValue) -> bool:
         bits = self._fabric.immediate_bits
         return word.constant is not None and fits_immediate(word.constant, bits)
 
-    def _input(self, word: Word, kind: InputKind) -> Input:
+    def _input(self, word: WordValue, kind: InputKind) -> TaskInput:
         word = self._resolved(word)
         if word.level < self.level:
-            return Input(word, kind=kind)
+            return TaskInput(word, kind=kind)
         if word.op is Origin.PHI:
             carried = self._carried(word)
-            return Input(carried.source, carried.distance, kind)
+            return TaskInput(carried.source, carried.distance, kind)
         if self._is_small(word):
-            return Input(self._op(Mnemonic.SADD, [word]), kind=kind)
-        return Input(self._task(word), kind=kind)
+            return TaskInput(self._op(Mnemonic.SADD, [word]), kind=kind)
+        return TaskInput(self._task(word), kind=kind)
 
-    def _carried(self, phi: Word) -> Input:
+    def _carried(self, phi: WordValue) -> TaskInput:
         """A task has one history. A phi that wants another, or has no task, gets a copy."""
         if phi not in self._of_phi:
             assert phi.next is not None
@@ -137,10 +137,10 @@ class LevelTasks:
                 source = self._op(Mnemonic.SADD, [following])
                 distance = 1
             source.history[distance] = first
-            self._of_phi[phi] = Input(source, distance)
+            self._of_phi[phi] = TaskInput(source, distance)
         return self._of_phi[phi]
 
-    def _task(self, word: Word) -> Task:
+    def _task(self, word: WordValue) -> Task:
         if word not in self._of_word:
             if word.op is Origin.LEFT:
                 task = Task(Role.SOURCE, word=word, location=word.number)
@@ -152,7 +152,9 @@ class LevelTasks:
             self._of_word[word] = task
         return self._of_word[word]
 
-    def _op(self, op: Mnemonic, operands: Sequence[Word], word: Word | None = None) -> Task:
+    def _op(
+        self, op: Mnemonic, operands: Sequence[WordValue], word: WordValue | None = None
+    ) -> Task:
         """An addition with one operand is a copy."""
         stream = word.effect.stream if word and word.effect else None
         task = Task(Role.OP, op, word, pes=self._pes(op, stream))
@@ -171,7 +173,7 @@ class LevelTasks:
                 if task.op in SELECTS and position == 2:
                     task.inputs.append(self._input(operand, InputKind.FLAGS))
                 elif operand.constant == 0 or (is_free and self._is_small(operand)):
-                    task.inputs.append(Input(operand.number))
+                    task.inputs.append(TaskInput(operand.number))
                     taken = operand.number or taken
                 else:
                     task.inputs.append(self._input(operand, InputKind.OPERAND))

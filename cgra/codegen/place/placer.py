@@ -10,8 +10,8 @@ from typing import Annotated
 import numpy as np
 
 from cgra.abi import c_struct, record
-from cgra.codegen.place.tasks import PLACES, Input, InputKind, Role, Task, Window
-from cgra.codegen.words.word import Word
+from cgra.codegen.place.tasks import PLACES, InputKind, Role, Task, TaskInput, Window
+from cgra.codegen.words.word import WordValue
 from cgra.limits import MAX_SEQUENCED_PES
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import ACCESSES, MODEL_OPS, MOST_INSTRUCTIONS, Mnemonic
@@ -113,7 +113,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Effort:
+class PlacerBudget:
     """The work that one placement may take, and the cycles at which it stops improving."""
 
     allowance: int
@@ -129,7 +129,7 @@ class PlacedLevel:
     frame: Frame
     pes: Mapping[Task, int]
     times: Mapping[Task, int]
-    routes: Mapping[Input, Sequence[tuple[int, int]]]
+    routes: Mapping[TaskInput, Sequence[tuple[int, int]]]
     cycles: int
 
 
@@ -138,7 +138,9 @@ def stall_cycles(op: Mnemonic, fabric: Fabric) -> int:
     return fabric.sequencer.stalls.get(MODEL_OPS.get(op, ""), 1)
 
 
-def place_level(frame: Frame, fabric: Fabric, effort: Effort) -> tuple[PlacedLevel | None, int]:
+def place_level(
+    frame: Frame, fabric: Fabric, budget: PlacerBudget
+) -> tuple[PlacedLevel | None, int]:
     """The best schedule that was found, if any, and the work that it took."""
     assert fabric.sequencer is not None
     tasks = list(frame.windows)
@@ -164,10 +166,10 @@ def place_level(frame: Frame, fabric: Fabric, effort: Effort) -> tuple[PlacedLev
         tasks=addressof(task_table),
         edge_count=len(inputs),
         edges=addressof(edge_table),
-        target_cycles=effort.target_cycles,
-        allowance=effort.allowance,
-        polish=effort.polish,
-        seed=effort.seed,
+        target_cycles=budget.target_cycles,
+        allowance=budget.allowance,
+        polish=budget.polish,
+        seed=budget.seed,
         sites=sites.ctypes.data,
         steps=steps.ctypes.data,
     )
@@ -203,9 +205,9 @@ def _task_record(task: Task, frame: Frame, fabric: Fabric) -> TaskRecord:
 
 
 def _edge_records(
-    tasks: Sequence[Task], inputs: Sequence[tuple[Task, Input]], slots: int
+    tasks: Sequence[Task], inputs: Sequence[tuple[Task, TaskInput]], slots: int
 ) -> list[EdgeRecord]:
-    numbers: dict[Task | Word | int, int] = {task: number for number, task in enumerate(tasks)}
+    numbers: dict[Task | WordValue | int, int] = {task: number for number, task in enumerate(tasks)}
     for _, input in inputs:
         numbers.setdefault(input.source, len(tasks) - len(numbers) - 1)
     return [

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from cgra.codegen.words.word import Effect, PointerStream, Word
+from cgra.codegen.words.word import Effect, PointerStream, WordValue
 from cgra.models.sequenced.instructions import REGISTERS, Mnemonic
 
 # A location is PE × PLACES + place. Place 0 is the output, then come the registers, and last the
@@ -39,10 +39,10 @@ class InputKind(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
+class TaskInput:
     """A task's value of `distance` iterations ago, an invariant word, or an immediate."""
 
-    source: Task | Word | int
+    source: Task | WordValue | int
     distance: int = 0
     kind: InputKind = InputKind.OPERAND
 
@@ -61,12 +61,12 @@ class Task:
 
     role: Role
     op: Mnemonic = Mnemonic.NOP
-    word: Word | None = None
-    inputs: list[Input] = field(default_factory=list)
+    word: WordValue | None = None
+    inputs: list[TaskInput] = field(default_factory=list)
     pes: Sequence[int] = ()
     location: int = 0
     owns_stream: bool = False
-    history: dict[int, Word] = field(default_factory=dict)
+    history: dict[int, WordValue] = field(default_factory=dict)
 
     @property
     def effect(self) -> Effect | None:
@@ -77,7 +77,7 @@ class Task:
         return self.effect.stream if self.effect else None
 
     @property
-    def operands(self) -> list[Input]:
+    def operands(self) -> list[TaskInput]:
         return [each for each in self.inputs if each.kind <= InputKind.FLAGS]
 
 

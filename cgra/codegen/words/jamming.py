@@ -49,8 +49,8 @@ def _may_jam(dfg: Dfg, homes: Homes, level: int, factor: int) -> bool:
     if any(nodes[o.before].operands[0] != nodes[o.after].operands[0] for o in homes.orders):
         return False
     return all(
-        spot.depth > level and _is_apart(dfg, nodes[name], level)
-        for name, spot in homes.spots.items()
+        point.depth > level and _is_apart(dfg, nodes[name], level)
+        for name, point in homes.points.items()
     )
 
 

@@ -1,9 +1,9 @@
 """Builds the nested loops of words for a graph, on demand from its stores and live-outs.
 
-An operand has a value at each spot of the nest: in the innermost loop, or before or after the loops
-from some level inwards, where it is what the first or the last of their iterations would see. An
-operand that looks back an iteration becomes a phi, whose first value is that of the spot before the
-loop. So a sum that restarts with each row gets its zero before the inner loop, with no select.
+An operand has a value at each point of the nest: in the innermost loop, or before or after the
+loops from some level inwards, where it is what the first or the last of their iterations would see.
+An operand that looks back an iteration becomes a phi, whose first value is that of the point before
+the loop. So a sum that restarts with each row gets its zero before the inner loop, with no select.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,9 +16,9 @@ from cgra.codegen.words.fitting import FittedGraph
 from cgra.codegen.words.homes import Homes, find_homes
 from cgra.codegen.words.jamming import copies_of, jam_factors
 from cgra.codegen.words.memory import WordAccess, WordMemory
-from cgra.codegen.words.positions import Facts, Positions, Spot
+from cgra.codegen.words.positions import Facts, NestPoint, Positions
 from cgra.codegen.words.selection import Selected, Selector
-from cgra.codegen.words.word import Effect, Origin, Word, WordBuilder, WordLoop, WordNest
+from cgra.codegen.words.word import Effect, Origin, ValueBuilder, WordLoop, WordNest, WordValue
 from cgra.dfg.graph import Counter, Node, Operand
 from cgra.dfg.types import bits
 from cgra.dfg.verify import type_of
@@ -30,7 +30,7 @@ _ANY_OBJECT = "cgra.any"
 
 
 class _TangledError(Exception):
-    """A value is needed at a spot that comes before the load which gives it."""
+    """A value is needed at a point that comes before the load which gives it."""
 
 
 def word_nest(graph: FittedGraph, fabric: Fabric) -> WordNest:
@@ -64,25 +64,25 @@ class _Nest:
     ) -> None:
         self.dfg = graph.dfg
         self.positions = positions
-        self.body = Spot(positions.levels)
+        self.body = NestPoint(positions.levels)
         self.homes: Homes = find_homes(graph.dfg, positions)
-        self.builder = WordBuilder()
+        self.builder = ValueBuilder()
         self.selector = Selector(self.builder, graph.magnitudes)
         self.memory = WordMemory(self.builder, self.selector)
         self.counters = WordCounters(graph.dfg, factors, self.builder, fabric)
-        self.streamed: dict[Word, Word] = {}
+        self.streamed: dict[WordValue, WordValue] = {}
         self._copies = [_Copy(self, ahead) for ahead in copies_of(factors)]
 
     def built(self) -> WordNest:
         loops = tuple(WordLoop() for _ in range(self.body.depth + 1))
-        # Inner spots come first, so that outer ones take what those compute anyway.
-        spots = sorted(self.homes.spots.items(), key=lambda item: -item[1].depth)
+        # Inner points come first, so that outer ones take what those compute anyway.
+        points = sorted(self.homes.points.items(), key=lambda item: -item[1].depth)
         for level in reversed(range(1, len(loops))):
             loops[level].branch = self.selector.logic.branch(~self._ends(level), level)
         for copy in self._copies:
-            for name, spot in spots:
-                loops[spot.depth].effects += copy.access(self.dfg.by_name[name]).parts
-        end = Spot(0, after=True)
+            for name, point in points:
+                loops[point.depth].effects += copy.access(self.dfg.by_name[name]).parts
+        end = NestPoint(0, after=True)
         live_outs = tuple(self._copies[0].word(out.value, end) for out in self.dfg.live_outs)
         for copy in self._copies:
             copy.close_phis(above=0)
@@ -101,11 +101,11 @@ class _Nest:
             tests.append(self.selector.condition(exit))
         return tests[0] if len(tests) == 1 else logic.either(*tests)
 
-    def _orders(self, copy: "_Copy") -> Iterator[tuple[Word, Word, int]]:
+    def _orders(self, copy: "_Copy") -> Iterator[tuple[WordValue, WordValue, int]]:
         parts = {
             name: copy.access(self.dfg.by_name[name]).parts
-            for name, spot in self.homes.spots.items()
-            if spot == self.body
+            for name, point in self.homes.points.items()
+            if point == self.body
         }
         for order in self.homes.orders:
             if order.before in parts and order.after in parts:
@@ -118,130 +118,132 @@ class _Nest:
 
 
 class _Copy:
-    """The values of one copy of the nest's body, at each spot."""
+    """The values of one copy of the nest's body, at each point."""
 
     def __init__(self, nest: _Nest, ahead: Sequence[int]) -> None:
         self._nest = nest
         self._ahead = ahead
         self._levels = nest.body.depth
         self._simplified = nest.positions.simplified
-        self._values: dict[tuple[Operand, Spot], Selected] = {}
+        self._values: dict[tuple[Operand, NestPoint], Selected] = {}
         self._accesses: dict[str, WordAccess] = {}
-        self._open_phis: list[tuple[Word, Operand]] = []
+        self._open_phis: list[tuple[WordValue, Operand]] = []
 
-    def word(self, use: Operand, spot: Spot) -> Word:
-        return self._nest.selector.word(self.value(use, spot))
+    def word(self, use: Operand, point: NestPoint) -> WordValue:
+        return self._nest.selector.word(self.value(use, point))
 
-    def value(self, use: Operand, spot: Spot) -> Selected:
+    def value(self, use: Operand, point: NestPoint) -> Selected:
         nest = self._nest
-        spot = nest.body if spot.depth == self._levels else spot
-        facts = Facts.at(spot, self._levels)
+        point = nest.body if point.depth == self._levels else point
+        facts = Facts.at(point, self._levels)
         use = self._simplified(use, facts)
         is_test = type_of(nest.dfg, use) == "i1"
         if is_test and (known := nest.positions.known(use, facts)) is not None:
             return nest.builder.constant(known)
-        if (use, spot) not in self._values:
-            found = self._after_loop(use, spot) if spot.after else self._before_loop(use, spot)
-            self._values[use, spot] = found
-        return self._values[use, spot]
+        if (use, point) not in self._values:
+            found = self._after_loop(use, point) if point.after else self._before_loop(use, point)
+            self._values[use, point] = found
+        return self._values[use, point]
 
     def close_phis(self, above: int) -> None:
         """Gives the phis of the deeper levels their next values, which may open more."""
         while found := [each for each in self._open_phis if each[0].level > above]:
             self._open_phis.remove(found[0])
             phi, following = found[0]
-            phi.next = self.word(following, Spot(phi.level, after=True))
+            phi.next = self.word(following, NestPoint(phi.level, after=True))
 
-    def _before_loop(self, use: Operand, spot: Spot) -> Selected:
-        if spot.depth == 0 and use.distance:
+    def _before_loop(self, use: Operand, point: NestPoint) -> Selected:
+        if point.depth == 0 and use.distance:
             return self._nest.builder.given(use.initial[0])
-        if spot.depth == 0 or (following := self._following(use, spot.depth)) is None:
-            return self._computed(use, spot)
-        outside = Spot(spot.depth - 1)
-        depths = range(spot.depth, self._levels + 1)
+        if point.depth == 0 or (following := self._following(use, point.depth)) is None:
+            return self._computed(use, point)
+        outside = NestPoint(point.depth - 1)
+        depths = range(point.depth, self._levels + 1)
         if all(self._following(use, depth) == use for depth in depths):
             return self.value(use, outside)
-        phi = Word(Origin.PHI, (self.word(use, outside),), spot.depth)
+        phi = WordValue(Origin.PHI, (self.word(use, outside),), point.depth)
         self._open_phis.append((phi, following))
         return phi
 
     def _following(self, use: Operand, depth: int) -> Operand | None:
         """What a loop's iteration leaves for the operand in the next, if it looks back at all."""
         level = depth - 1
-        later = self._simplified(use, Facts.at(Spot(depth), self._levels).not_first(level))
+        later = self._simplified(use, Facts.at(NestPoint(depth), self._levels).not_first(level))
         if not later.distance:
             return None
         left = Operand(later.source, later.distance - 1, later.initial[1:])
-        return self._simplified(left, Facts.at(Spot(depth, True), self._levels).not_last(level))
+        return self._simplified(
+            left, Facts.at(NestPoint(depth, True), self._levels).not_last(level)
+        )
 
-    def _after_loop(self, use: Operand, spot: Spot) -> Selected:
-        depths = range(spot.depth + 1, self._levels + 1)
-        home = self._nest.homes.spots.get(use.source) if isinstance(use.source, str) else None
-        is_inside = isinstance(use.source, Counter) or (home and home.depth > spot.depth)
+    def _after_loop(self, use: Operand, point: NestPoint) -> Selected:
+        depths = range(point.depth + 1, self._levels + 1)
+        home = self._nest.homes.points.get(use.source) if isinstance(use.source, str) else None
+        is_inside = isinstance(use.source, Counter) or (home and home.depth > point.depth)
         if not is_inside and not any(self._following(use, depth) for depth in depths):
-            computed = self._computed(use, spot)
-            self.close_phis(above=spot.depth)
-            inner = (Spot(depth, depth < self._levels) for depth in depths)
+            computed = self._computed(use, point)
+            self.close_phis(above=point.depth)
+            inner = (NestPoint(depth, depth < self._levels) for depth in depths)
             if not any((use, each) in self._values for each in inner):
                 return computed
-        value = self.value(use, Spot(spot.depth + 1, after=True))
+        value = self.value(use, NestPoint(point.depth + 1, after=True))
         last = self._nest.builder.last
-        if isinstance(value, Word):
-            return last(value, spot.depth)
-        return replace(value, word=last(value.word, spot.depth), compared=None)
+        if isinstance(value, WordValue):
+            return last(value, point.depth)
+        return replace(value, word=last(value.word, point.depth), compared=None)
 
-    def _computed(self, use: Operand, spot: Spot) -> Selected:
+    def _computed(self, use: Operand, point: NestPoint) -> Selected:
         nest = self._nest
         source = use.source
         if isinstance(source, Counter):
-            word = nest.counters.word(source, self._ahead, spot.depth)
+            word = nest.counters.word(source, self._ahead, point.depth)
             return nest.selector.cut(word, source.type)
         if not isinstance(source, str):
             return nest.builder.given(source)
         node = nest.dfg.by_name[source]
-        if node.predicate and self.word(node.predicate, spot).constant == 0:
+        if node.predicate and self.word(node.predicate, point).constant == 0:
             return nest.builder.constant(0)
         if node.opcode.name == "load":
-            return self._loaded(node, spot)
-        operands = [self.value(operand, spot) for operand in node.operands]
-        return self._predicated(node, nest.selector.selected(node, operands), spot)
+            return self._loaded(node, point)
+        operands = [self.value(operand, point) for operand in node.operands]
+        return self._predicated(node, nest.selector.selected(node, operands), point)
 
-    def _predicated(self, node: Node, value: Selected, spot: Spot) -> Selected:
+    def _predicated(self, node: Node, value: Selected, point: NestPoint) -> Selected:
         selector = self._nest.selector
-        if (test := self._test(node, spot)) is None:
+        if (test := self._test(node, point)) is None:
             return value
         return selector.logic.select(test, selector.word(value), self._nest.builder.constant(0))
 
-    def _test(self, node: Node, spot: Spot) -> Condition | None:
-        if node.predicate is None or self.word(node.predicate, spot).constant == 1:
+    def _test(self, node: Node, point: NestPoint) -> Condition | None:
+        if node.predicate is None or self.word(node.predicate, point).constant == 1:
             return None
-        return self._nest.selector.condition(self.value(node.predicate, spot))
+        return self._nest.selector.condition(self.value(node.predicate, point))
 
-    def _loaded(self, node: Node, spot: Spot) -> Selected:
-        home = self._nest.homes.spots.get(node.name)
-        if home and home != spot and (home.after or home.depth > spot.depth):
+    def _loaded(self, node: Node, point: NestPoint) -> Selected:
+        home = self._nest.homes.points.get(node.name)
+        if home and home != point and (home.after or home.depth > point.depth):
             raise _TangledError
-        loaded = (self.access(node) if home else self._accessed(node, spot, None)).loaded
+        loaded = (self.access(node) if home else self._accessed(node, point, None)).loaded
         assert loaded is not None
-        return self._predicated(node, loaded, spot) if home and home != spot else loaded
+        return self._predicated(node, loaded, point) if home and home != point else loaded
 
     def access(self, node: Node) -> WordAccess:
         """Of one that has a home."""
         if node.name not in self._accesses:
             dfg = self._nest.dfg
-            home = self._nest.homes.spots[node.name]
+            home = self._nest.homes.points[node.name]
             groups = {each.group for each in dfg.arrays if each.name in node.arrays}
             groups = groups or {_ANY_OBJECT, *(each.group for each in dfg.arrays)}
             effect = Effect(frozenset(groups), (dfg.nodes.index(node),), home.after)
             self._accesses[node.name] = self._accessed(node, home, effect)
         return self._accesses[node.name]
 
-    def _accessed(self, node: Node, spot: Spot, effect: Effect | None) -> WordAccess:
+    def _accessed(self, node: Node, point: NestPoint, effect: Effect | None) -> WordAccess:
         memory = self._nest.memory
         type = node.opcode.on
-        address, *stored = (self.word(operand, spot) for operand in node.operands)
-        test = self._test(node, spot)
-        if spot == self._nest.body and test is None and bits(type) == 8 * WORD_BYTES:
+        address, *stored = (self.word(operand, point) for operand in node.operands)
+        test = self._test(node, point)
+        if point == self._nest.body and test is None and bits(type) == 8 * WORD_BYTES:
             streamed = self._nest.streamed
             # Copies that read the same unchanging words share one stream.
             word = streamed.get(address) if effect is None else None
@@ -250,14 +252,16 @@ class _Copy:
                     streamed[address] = word
                 return WordAccess([word], word)
         if effect and stored:
-            return memory.store(type, address, stored[0], test, effect, spot.depth)
-        return memory.load(type, address, test, effect, spot.depth)
+            return memory.store(type, address, stored[0], test, effect, point.depth)
+        return memory.load(type, address, test, effect, point.depth)
 
-    def _streamed(self, node: Node, stored: tuple[Word, ...], effect: Effect) -> Word | None:
+    def _streamed(
+        self, node: Node, stored: tuple[WordValue, ...], effect: Effect
+    ) -> WordValue | None:
         address = node.operands[0]
         if not isinstance(address.source, Counter) or address.distance:
             return None
         op = Mnemonic.SWD if stored else Mnemonic.LWD
         if (stream := self._nest.counters.stream(op, address.source, self._ahead)) is None:
             return None
-        return Word(op, stored, self._levels, effect=replace(effect, stream=stream))
+        return WordValue(op, stored, self._levels, effect=replace(effect, stream=stream))

@@ -27,7 +27,7 @@ class LevelTest(NamedTuple):
     outcome: bool
 
 
-class Spot(NamedTuple):
+class NestPoint(NamedTuple):
     """A place in the code: inside `depth` loops, and before or `after` the loops inside those."""
 
     depth: int
@@ -42,10 +42,10 @@ class Facts:
     last: tuple[bool | None, ...]
 
     @staticmethod
-    def at(spot: Spot, levels: int) -> "Facts":
+    def at(point: NestPoint, levels: int) -> "Facts":
         unknown = (None,) * levels
-        inside = (None,) * spot.depth + (True,) * (levels - spot.depth)
-        return Facts(unknown, inside) if spot.after else Facts(inside, unknown)
+        inside = (None,) * point.depth + (True,) * (levels - point.depth)
+        return Facts(unknown, inside) if point.after else Facts(inside, unknown)
 
     def not_first(self, level: int) -> "Facts":
         return replace(self, first=(*self.first[:level], False, *self.first[level + 1 :]))
@@ -113,7 +113,7 @@ class Positions:
         """For each level that may just have stepped: those inside it then ended, and it did not."""
         for level in reversed(range(self.levels)):
             if not facts.first[level]:
-                before = Facts.at(Spot(level + 1, after=True), self.levels).not_last(level)
+                before = Facts.at(NestPoint(level + 1, after=True), self.levels).not_last(level)
                 yield self.known(Operand(use.source), before, False)
             if facts.first[level] is False:
                 return

@@ -58,15 +58,15 @@ class Effect:
 
 
 @dataclass(eq=False, repr=False)
-class Word:
+class WordValue:
     """One value, or a store or branch. A select's third operand is the one whose flags it tests."""
 
     op: Mnemonic | Origin
-    operands: tuple[Word, ...] = ()
+    operands: tuple[WordValue, ...] = ()
     level: int = 0
     number: int = 0
     scalar: Scalar | None = None
-    next: Word | None = None
+    next: WordValue | None = None
     effect: Effect | None = None
 
     @property
@@ -81,8 +81,8 @@ class WordLoop:
     Level 0 is the program itself, and has no branch.
     """
 
-    effects: list[Word] = field(default_factory=list)
-    branch: Word | None = None
+    effects: list[WordValue] = field(default_factory=list)
+    branch: WordValue | None = None
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,10 @@ class WordNest:
     """
 
     name: str
-    builder: WordBuilder
+    builder: ValueBuilder
     loops: tuple[WordLoop, ...]
-    orders: tuple[tuple[Word, Word, int], ...]
-    live_outs: tuple[Word, ...]
+    orders: tuple[tuple[WordValue, WordValue, int], ...]
+    live_outs: tuple[WordValue, ...]
     counts: tuple[Scalar, ...]
     may_exit: bool
 
@@ -105,7 +105,7 @@ class WordNest:
     def depth(self) -> int:
         return len(self.loops) - 1
 
-    def words(self) -> Iterator[Word]:
+    def words(self) -> Iterator[WordValue]:
         """All that are needed."""
         branches = [loop.branch for loop in self.loops if loop.branch]
         effects = [effect for loop in self.loops for effect in loop.effects]
@@ -118,7 +118,7 @@ class WordNest:
                 yield word
 
 
-def may_meet(a: Word, b: Word) -> bool:
+def may_meet(a: WordValue, b: WordValue) -> bool:
     assert a.effect and b.effect
     if a.effect.stream and a.effect.stream is b.effect.stream:
         return True
@@ -157,53 +157,53 @@ _INVERTED: dict[Mnemonic | Origin, Mnemonic] = {
 }
 
 
-class WordBuilder:
+class ValueBuilder:
     """Makes words. Equal ones are one, and an op whose result is at hand is left out."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[object, ...], Word] = {}
+        self._made: dict[tuple[object, ...], WordValue] = {}
 
-    def constant(self, number: int) -> Word:
+    def constant(self, number: int) -> WordValue:
         number = wrapped(number)
-        return self._made.setdefault((number,), Word(Origin.CONSTANT, number=number))
+        return self._made.setdefault((number,), WordValue(Origin.CONSTANT, number=number))
 
-    def given(self, scalar: Scalar) -> Word:
+    def given(self, scalar: Scalar) -> WordValue:
         if isinstance(scalar, Const):
             return self.constant(scalar.bits)
-        return self._made.setdefault((scalar,), Word(Origin.GIVEN, scalar=scalar))
+        return self._made.setdefault((scalar,), WordValue(Origin.GIVEN, scalar=scalar))
 
-    def spare(self) -> Word:
+    def spare(self) -> WordValue:
         return self._shared(Origin.SPARE, ())
 
-    def load(self, address: Word) -> Word:
+    def load(self, address: WordValue) -> WordValue:
         """Of memory that the nest does not change."""
         return self._shared(Mnemonic.LWI, (address,))
 
-    def last(self, word: Word, level: int) -> Word:
+    def last(self, word: WordValue, level: int) -> WordValue:
         """The word as `level` sees it once the loop inside has ended."""
         if word.level <= level:
             return word
-        return self._made.setdefault((Origin.LAST, word), Word(Origin.LAST, (word,), level))
+        return self._made.setdefault((Origin.LAST, word), WordValue(Origin.LAST, (word,), level))
 
-    def induction(self, level: int, start: Word, step: Word) -> Word:
+    def induction(self, level: int, start: WordValue, step: WordValue) -> WordValue:
         if step.constant == 0:
             return start
         key = Origin.PHI, level, start, step
         if key not in self._made:
-            phi = self._made[key] = Word(Origin.PHI, (start,), level)
+            phi = self._made[key] = WordValue(Origin.PHI, (start,), level)
             phi.next = self.op(Mnemonic.SADD, phi, step)
         return self._made[key]
 
-    def inductions(self) -> set[Word]:
+    def inductions(self) -> set[WordValue]:
         return {word for word in self._made.values() if word.op is Origin.PHI}
 
-    def again(self, op: Mnemonic, operands: Iterable[Word]) -> Word:
+    def again(self, op: Mnemonic, operands: Iterable[WordValue]) -> WordValue:
         """A pure op, on other operands than it had."""
         if op in _FOLDS:
             return self.op(op, *operands)
         return self.load(*operands) if op is Mnemonic.LWI else self.select(op, *operands)
 
-    def op(self, op: Mnemonic, a: Word, b: Word | int) -> Word:
+    def op(self, op: Mnemonic, a: WordValue, b: WordValue | int) -> WordValue:
         b = self.constant(b) if isinstance(b, int) else b
         if a.constant is not None and b.constant is not None:
             return self.constant(_FOLDS[op](a.constant, b.constant))
@@ -212,7 +212,9 @@ class WordBuilder:
         simpler = None if b.constant is None else self._with_constant(op, a, b.constant)
         return simpler or self._shared(op, (a, b))
 
-    def select(self, op: Mnemonic, chosen: Word, otherwise: Word, tested: Word) -> Word:
+    def select(
+        self, op: Mnemonic, chosen: WordValue, otherwise: WordValue, tested: WordValue
+    ) -> WordValue:
         if tested.constant is not None:
             holds = tested.constant < 0 if op is Mnemonic.BSFA else tested.constant == 0
             return chosen if holds else otherwise
@@ -222,7 +224,7 @@ class WordBuilder:
             otherwise = otherwise.operands[1]
         return chosen if chosen is otherwise else self._shared(op, (chosen, otherwise, tested))
 
-    def _with_constant(self, op: Mnemonic, a: Word, number: int) -> Word | None:
+    def _with_constant(self, op: Mnemonic, a: WordValue, number: int) -> WordValue | None:
         inner = a.operands[1].constant if a.op in _FOLDS else None
         if _IDENTITIES.get(op) == number:
             return a
@@ -243,6 +245,6 @@ class WordBuilder:
             return self.op(op, a.operands[0], number)
         return None
 
-    def _shared(self, op: Mnemonic | Origin, operands: tuple[Word, ...]) -> Word:
+    def _shared(self, op: Mnemonic | Origin, operands: tuple[WordValue, ...]) -> WordValue:
         level = max((operand.level for operand in operands), default=0)
-        return self._made.setdefault((op, *operands), Word(op, operands, level))
+        return self._made.setdefault((op, *operands), WordValue(op, operands, level))
