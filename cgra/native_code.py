@@ -20,7 +20,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 @cache
-def native_library(source: Path, header: str = "") -> CDLL:
+def native_library(source: Path, header: str = "", flags: tuple[str, ...] = ()) -> CDLL:
     """`source` may include the C files beside it, and `header` as "records.h".
 
     It is loaded from a file in memory, since a cache folder may not allow code to be run. That
@@ -29,34 +29,34 @@ def native_library(source: Path, header: str = "") -> CDLL:
     # conda's builds of Python have no `os.memfd_create`.
     descriptor = CDLL(None).memfd_create(b"cgra-native", _CLOSE_ON_EXEC)
     with open(descriptor, "wb", closefd=False) as file:
-        file.write(_cached_code(source, header))
+        file.write(compiled_code(source, header, flags))
     return CDLL(f"/proc/self/fd/{descriptor}")
 
 
-def _cached_code(source: Path, header: str) -> bytes:
+def compiled_code(source: Path, header: str, flags: tuple[str, ...]) -> bytes:
     """The saved file starts with a checksum, since loading a damaged library would crash."""
     sources = [path.read_bytes() for path in sorted(source.parent.glob("*.[ch]"))]
-    recipe = repr([_TARGET, _FLAGS, _compiler().stat().st_size, header]).encode()
+    recipe = repr([_TARGET, _FLAGS, flags, _compiler().stat().st_size, header]).encode()
     digest = hashlib.sha256(b"\0".join([recipe, *sources])).hexdigest()
     saved = cache_folder() / f"{source.stem}-{digest[:32]}.bin"
     with suppress(OSError):
         content = saved.read_bytes()
         if hashlib.sha256(content[_CHECKSUM_BYTES:]).digest() == content[:_CHECKSUM_BYTES]:
             return content[_CHECKSUM_BYTES:]
-    code = _built(source, header)
+    code = _built(source, header, flags)
     with suppress(InputError):
         write_whole(saved, hashlib.sha256(code).digest() + code)
     return code
 
 
-def _built(source: Path, header: str) -> bytes:
+def _built(source: Path, header: str, flags: tuple[str, ...]) -> bytes:
     """The C library is found in the process that loads the code."""
     with tempfile.TemporaryDirectory(prefix="cgra-") as folder:
         Path(folder, "records.h").write_text(header)
         headers = ("-nostdinc", f"-isystem{_compiler().parent / 'lib' / 'include'}", f"-I{folder}")
         compiled = f"{folder}/code.o"
         linked = f"{folder}/code.so"
-        compiling = ("clang", "--no-default-config", _TARGET, *_FLAGS, *headers)
+        compiling = ("clang", "--no-default-config", _TARGET, *_FLAGS, *flags, *headers)
         _run(source, *compiling, "-c", str(source), "-o", compiled)
         _run(source, "ld.lld", "-shared", compiled, "-o", linked)
         return Path(linked).read_bytes()

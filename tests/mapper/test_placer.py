@@ -15,7 +15,6 @@ from cgra.mapper.clock import Clock, OutOfTimeError
 from cgra.mapper.effort import Effort
 from cgra.mapper.graph.problem import Problem
 from cgra.mapper.place import parallel
-from cgra.mapper.place.native import library
 from cgra.mapper.place.parallel import Try, first_success
 from cgra.mapper.place.placer import GraphAtIi, Start
 from cgra.mapper.place.tables import CoreGraph
@@ -174,25 +173,6 @@ def test_an_ii_too_high_to_search_is_refused_with_its_reason(monkeypatch):
     answer = map_dfg(graph("a:add a@1"), fabric(), MapOptions(ii=30))
     assert answer.status == "not-found"
     assert "II 30 is too high to search" in answer.reason
-
-
-def test_a_damaged_library_in_the_cache_is_built_again(tmp_path, monkeypatch):
-    builds = []
-    code = library.compiled_code()
-
-    def build(target):
-        builds.append(target)
-        target.write_bytes(code)
-
-    monkeypatch.setenv("CGRA_CACHE", str(tmp_path))
-    monkeypatch.setattr(library, "build", build)
-    library.compiled_code()
-    library.compiled_code()
-    assert len(builds) == 1
-    (saved,) = tmp_path.iterdir()
-    saved.write_bytes(saved.read_bytes()[:1000])
-    assert library.compiled_code() == code
-    assert len(builds) == 2
 
 
 def test_an_easy_mapping_loads_neither_llvm_nor_cp_sat():
