@@ -16,6 +16,7 @@ from cgra.files import load_function
 from cgra.nest.transform.distribute import Distribute
 from cgra.nest.transform.fuse_loops import FuseLoops
 from cgra.nest.transform.interchange import Interchange
+from cgra.nest.transform.interleave import Interleave
 from cgra.nest.transform.skew import Skew
 from cgra.nest.transform.step import ALWAYS_SHOWN, Transformation
 from cgra.nest.transform.tile import Tile
@@ -68,6 +69,7 @@ TRANSFORMATIONS: dict[str, type[Transformation]] = {
     "unroll-fully": UnrollFully,
     "distribute": Distribute,
     "fuse-loops": FuseLoops,
+    "interleave": Interleave,
     "skew": Skew,
     "tile": Tile,
 }
