@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from cgra.dfg.ops.table import OPS
 from cgra.models import grid
-from cgra.models.fabric import MAX_OPERANDS, Fabric, Pe, Timing
+from cgra.models.fabric import MAX_OPERANDS, Fabric, Pe, Sequencing, Timing
 from cgra.models.schema import Model, RegisterFile
 from cgra.wording import counted
 
@@ -44,6 +44,29 @@ def _facts(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
         yield "lanes", f"of {' or '.join(map(str, fabric.lanes))} bits"
     operands = f"{counted(fabric.immediates, 'immediate')} of {fabric.immediate_bits} bits"
     yield "operands", f"{operands}, {fabric.initial_values} initial values"
+    if fabric.sequencer:
+        yield from _sequencer(fabric, fabric.sequencer)
+    else:
+        yield from _loops_and_memory(model, fabric)
+    yield "host", ": ".join(filter(None, (model.host.name, model.host.description)))
+
+
+def _sequencer(fabric: Fabric, sequencer: Sequencing) -> Iterator[tuple[str, str]]:
+    yield "", "a unit takes 2, and a select also tests the flags of an output"
+    yield (
+        "programs",
+        f"{sequencer.least_instructions} to {fabric.contexts} instructions, with branches",
+    )
+    stalls = [f"{name} {cycles}" for name, cycles in sequencer.stalls.items()]
+    accesses = "all accesses" if sequencer.shared_bus else "the accesses of a column"
+    yield "stalls", ", ".join([*stalls, f"1 + {accesses}"])
+    yield "scratchpad", "none: aligned words of the host's memory, and two streams for each column"
+    loading = f"{sequencer.load_cycles} + {fabric.costs.configure_per_context} per instruction"
+    writing = f"writing {sequencer.write_cycles} per word"
+    yield "cycles for", f"launch {fabric.costs.launch}, loading {loading}, {writing}"
+
+
+def _loops_and_memory(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
     if fabric.operands < MAX_OPERANDS:
         yield "", f"a unit takes {fabric.operands} and a predicate"
     if model.rules:
@@ -60,7 +83,6 @@ def _facts(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
     yield "cycles for", launch + dma * bool(costs.dma_bytes_per_cycle)
     if fabric.resident_contexts:
         yield "", f"switch {costs.switch} between loops that stay loaded together"
-    yield "host", ": ".join(filter(None, (model.host.name, model.host.description)))
 
 
 def _inside(model: Model, fabric: Fabric) -> Iterator[tuple[str, str]]:
