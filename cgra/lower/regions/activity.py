@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from cgra.dfg.analysis.affine import Affine
 from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.dfg.analysis.trip_counts import defining
+from cgra.dfg.edit.rows import Rows
 from cgra.dfg.formulas import TRUE, apply, resize
 from cgra.dfg.graph import Counter, Node, Operand
 from cgra.dfg.ops.opcode import Const
@@ -51,6 +52,7 @@ class Activities:
             counts = self._dfg.counts or (const("i64", _MOST_TRIPS),)
             ends = (affine.invariant(apply("umin", count, _MOST_TRIPS)) for count in counts)
             self.always = tuple(IndexRange(_NONE, end, _NONE) for end in ends)
+        self._rows = Rows(self._dfg)
         self._unknown = tuple(replace(each, certain=_NONE) for each in self.always)
 
     def of(self, access: Node, moves_in_rows: bool) -> Activity:
@@ -63,10 +65,7 @@ class Activities:
 
     def _once_a_row(self, test: Operand) -> bool:
         """Whether it marks each row's last iteration, or, one iteration later, each row's first."""
-        node = defining(self._dfg, Operand(test.source))
-        if node is None or node.opcode.condition != "eq" or test.initial not in ((), (TRUE,)):
-            return False
-        return self._affine.is_row_end(node)
+        return test.source in self._rows.ends and test.initial in ((), (TRUE,))
 
     def _where(self, test: Operand) -> Activity:
         if test.source == TRUE and len(self.always) == 1:

@@ -12,6 +12,7 @@ from cgra.dfg.edit.editor import FreshNames, remove_dead
 from cgra.dfg.formulas import TRUE, apply
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.ops.table import effect
+from cgra.dfg.pieces import whole
 from cgra.dfg.regions import MOST_DIMENSIONS, Extent, Region
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import PTR, bits
@@ -93,6 +94,9 @@ class _RegionFinder:
         """The bytes that an indirect access can reach, where its indices are bounded."""
         if self._looks_at_pointers or bits(type_of(self._dfg, node.operands[0])) < 64:
             return None
+        use = node.operands[0]
+        if isinstance(use.source, Counter) and len(self._dfg.counts) == use.distance == 1:
+            return self._reach_with_odd_start(node, use.source, use.initial[0])
         low = high = 0
         for atom in {atom for atom in address.atoms() if isinstance(atom, Varying)}:
             scale = address.factor_of(atom).constant
@@ -107,6 +111,19 @@ class _RegionFinder:
             return None
         bytes = apply("add", apply("sub", span.most, span.least), high - low + access_size(node))
         return Extent(apply("add", span.least, low), bytes)
+
+    def _reach_with_odd_start(self, node: Node, later: Counter, first: Scalar) -> Extent | None:
+        """For a counter whose first address is off its line, as that of a partial word is."""
+        invariant = self._affine.invariant
+        step = invariant(later.steps[0])
+        span = self._affine.span(self._affine.form(Operand(later)) - step)
+        if span is None or self._dfg.exit is not None or not 0 < (step.constant or 0) < 1 << 16:
+            return None
+        off_line = (invariant(whole(first)) - invariant(whole(later.start)) + step).scalar()
+        moved = apply("add", span.least, off_line)
+        low = apply("smin", span.least, moved)
+        high = apply("add", apply("smax", span.most, moved), access_size(node))
+        return Extent(low, apply("sub", high, low))
 
     def _bounds(self, atom: Varying) -> tuple[int, int] | None:
         source = atom.operand.source

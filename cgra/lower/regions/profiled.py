@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cgra.dfg.graph import Dfg
 from cgra.dfg.manifest import Manifest, manifest_of
+from cgra.lower.pieces import mark_range
 from cgra.lower.prepare import prepare
 from cgra.lower.regions.placing import place_in_regions
 from cgra.models.fabric import Fabric
@@ -14,5 +15,5 @@ def profiled_manifest(source: Dfg, fabric: Fabric) -> Manifest:
     manifest = manifest_of(source)
     if not fabric.has_scratchpad:
         return manifest
-    placed = place_in_regions(prepare(source, fabric), fabric)
+    placed = place_in_regions(mark_range(prepare(source, fabric), fabric), fabric)
     return replace(manifest, regions=placed.regions or manifest.regions, counts=placed.counts)
