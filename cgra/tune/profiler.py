@@ -114,7 +114,7 @@ class Profiler:
     @cached_property
     def _nests(self) -> dict[str, list[int]]:
         try:
-            nests = self._costing.cost(self._request(), memo=self._memo).nests
+            nests = self._costing.nests(self._request(), self._memo)
         except NotCostedError:
             return {}
         return {name: [level.cycles for level in levels] for name, levels in nests.items()}

@@ -97,6 +97,10 @@ def _variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> It
     except UnsupportedError:
         return
     ops = len(dfg.nodes)
+    if dfg.control and settings.default:
+        # An irregular nest's waits fit the graph as it is, and other passes would only add ops.
+        yield Variant((*flatten, *steps_of("default")), depth, ops, depth)
+        return
     factors = _factors(dfg) if settings.unroll == "auto" else [(1, settings.unroll)]
     per_word = _per_word(dfg, builder.fabric.width)
     for dissolved, partial in factors:

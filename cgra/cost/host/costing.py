@@ -77,6 +77,7 @@ class HostCosting:
         self._loops = loops
         self._host = host
         self._store = store
+        self._nests: dict[tuple[str, object], Mapping[str, Sequence[HostWork]]] = {}
         self._compiles: dict[HostBuild, Future[str]] = {}
         self._profiles: dict[tuple[HostBuild, object], HostProfile] = {}
         self._baselines: dict[tuple[HostBuild, object], _Run] = {}
@@ -86,6 +87,7 @@ class HostCosting:
         other = HostCosting(kernel, loops, self._host, self._store)
         other._compiles = {k: v for k, v in self._compiles.items() if k.offloads is None}
         other._baselines = self._baselines
+        other._nests = self._nests
         return other
 
     def prepare(self, offloads: Sequence[Offload] = ()) -> None:
@@ -114,7 +116,17 @@ class HostCosting:
         cpu, *others = (each.by_loop(moves) for each in profiles)
         if not self._finder.by_source:
             cpu = apportioned(sum(cpu.values(), HostWork()), others[0])
-        return shared_out(cpu, others[-1] if offloads else cpu, self._loops, offloads)
+        cost = shared_out(cpu, others[-1] if offloads else cpu, self._loops, offloads)
+        if offloads and all(each.depth == 1 for each in offloads):
+            self._nests.setdefault((self._kernel.scheduled_ir, inputs), cost.nests)
+        return cost
+
+    def nests(self, request: Request, memo: RunMemo) -> Mapping[str, Sequence[HostWork]]:
+        """Each loop's nest by depth: from a run that launched its loops, if there has been one."""
+        known = self._nests.get(
+            (self._kernel.scheduled_ir, checked_run_key(request, request.inputs[0]))
+        )
+        return known or self.cost(request, memo=memo).nests
 
     @cached_property
     def _finder(self) -> LoopFinder:

@@ -60,6 +60,7 @@ class HostCost:
     `loops` has each innermost loop by name. For one on the array, `cpu` is all the levels that its
     graph covers, and `host` is its launches. `rest` is outer loops and the code outside all loops.
     `nests` has the CPU's work in each loop's nest at depth 1, 2 and so on, wherever that runs.
+    For an outer level that launches loops, it has the host's work.
     `outer` has the part of the host's `rest` that is in each outer loop.
     """
 

@@ -62,12 +62,14 @@ def shared_out(
             return HostShare(alone, alone)
         return HostShare(alone, beside)
 
-    nests = {
-        name: tuple(_total(cpu, _covered(level, cpu)) for level in loop.levels)
-        for name, loop in loops.items()
-    }
     outer = {
         loop: work for loop, work in host.items() if loop and loop.blocks and loop not in names
+    }
+    # What a deeper graph would take from the host is what the host does, guards and glue included.
+    levels = {**cpu, **{loop: work for loop, work in outer.items() if loop.children}}
+    nests = {
+        name: tuple(_total(levels, _covered(level, levels)) for level in loop.levels)
+        for name, loop in loops.items()
     }
     return HostCost({name: share(name) for name in loops}, share(None), nests, outer)
 
