@@ -12,11 +12,11 @@ from cgra.cost.host.record import NotCostedError
 from cgra.cost.workload import measured_workload
 from cgra.dfg.emit import emit_loop
 from cgra.dfg.graph import Dfg
-from cgra.dfg.manifest import manifest_of
 from cgra.errors import UnsupportedError
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.lower.lowering import lower
+from cgra.lower.regions.profiled import profiled_manifest
 from cgra.lower.waits import with_waits
 from cgra.mapper.bounds.mii import find_bounds
 from cgra.models.fabric import Fabric
@@ -52,7 +52,7 @@ def standing_in(
             r.loop.name,
             emit_loop(r.graph, f"cgra.loop.{k}", counts_as=k),
             live_ins=len(r.graph.live_ins),
-            manifest=manifest_of(r.graph) if fabric else None,
+            manifest=profiled_manifest(r.graph, fabric) if fabric else None,
         )
         for k, r in enumerate(replacements)
     ]
