@@ -71,10 +71,11 @@ def with_footprints(nest: LoopNest) -> LoopNest:
 
 
 def are_distinct_objects(nest: LoopNest, first: str, second: str) -> bool:
+    """Whether a store to one can never change the other."""
     pair = {first, second}
     # An argument had its value before the kernel's local arrays existed.
     is_older = bool(pair & nest.arguments and pair & nest.local_arrays)
-    return first != second and (pair <= nest.objects or is_older)
+    return first != second and (pair <= nest.objects or is_older or bool(pair & nest.constants))
 
 
 def _references(nest: LoopNest) -> dict[str, list[_Reference]]:
@@ -145,9 +146,11 @@ def _divided(
         present = Counter(factors(monomial))
         if monomial and needed <= present and coefficient % size == 0:
             row += product(list((present - needed).elements()), coefficient // size)
-    if not divisor:
-        # `a[i + 1][j - 1]` has one constant for both subscripts.
-        rest = offset - row * stride
-        least = lowest(rest, loops).value.constant
-        row += round(rest.offset / size) if least is None else least // size
+    # `a[i + 1][j - 1]` has one constant for both subscripts, and `a[i * n + n - 1 - j]` one `n`.
+    rest = offset - row * stride
+    least = lowest(rest, loops).value
+    if divisor:
+        row += min(least.terms.get(divisor, 0) // size, 0)
+    else:
+        row += round(rest.offset / size) if least.constant is None else least.offset // size
     return row, offset - row * stride

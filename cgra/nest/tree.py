@@ -193,6 +193,7 @@ class LoopNest:
     two lie in different objects. No store may reach the values that are `held`.
 
     `objects` are apart by the rules of C, and so are the kernel's `arguments` and `local_arrays`.
+    No store can reach the `constants`.
     `history` numbers the steps that have changed the nest.
     """
 
@@ -212,6 +213,7 @@ class LoopNest:
     inexact: frozenset[str] = frozenset()
     held: tuple[HeldValue, ...] = ()
     history: frozenset[int] = frozenset()
+    constants: frozenset[str] = frozenset()
     arguments: frozenset[str] = frozenset()
     local_arrays: frozenset[str] = frozenset()
 

@@ -7,10 +7,11 @@ import pytest
 from cgra.nest.transform.step import Surroundings
 from cgra.nest.write.checks import NestChecks
 from tests.support.random_nests import random_nests, random_schedule
-from tests.support.schedules import notes_of, on_cpu, program
+from tests.support.schedules import loops_run, notes_of, on_cpu, program
 
 ROWS = "for (int i = 1; i < n; i++)"
 COLUMNS = "for (int j = 2; j < m; j++)"
+LEFT = "for (int j = 0; j < i; j++)"
 # Odd sizes, too few iterations for a group, empty loops, and arguments that overlap.
 CALLS = [f"kernel(x, y, {n}, {m})" for n, m in ((12, 9), (7, 5), (2, 3), (0, 5), (5, 0), (-3, -1))]
 CALLS += ["kernel(x, x, 9, 8)", "kernel(x + 1, x, 9, 8)", "kernel(y, y + 1, 9, 8)"]
@@ -22,6 +23,20 @@ LEGAL = [
     ("unroll-and-jam(3)", f"{ROWS} {COLUMNS} a[i + 3][j] = a[i][j + 1] + 1;"),
     ("unroll-and-jam", f"{ROWS} {{ int s = 0; {COLUMNS} s += b[j][i]; t ^= t / 2 + s; }}"),
     ("interchange", f"{ROWS} {{ int s = b[i][4]; {COLUMNS} a[i][j] = a[i - 1][j] + s; }}"),
+    # A stencil, whose rows must lag, and triangles with corners before, after and on both sides.
+    ("unroll-and-jam(3)", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 2] ^ a[i][j - 1] + 1;"),
+    ("unroll-and-jam(4)", f"{ROWS} {{ {LEFT} a[i][0] += a[j][0] * b[i][j] & 63; a[i][0] ^= i; }}"),
+    ("unroll-and-jam(3)", f"{ROWS} for (int j = i; j < m; j++) a[i][j] += a[i - 1][j] & 7;"),
+    ("unroll-and-jam(4)", f"{ROWS} for (int j = i; j < 13 - i; j++) a[i][0] ^= a[i][0] / 2 + j;"),
+    (
+        "interleave(3)",
+        f"{ROWS} {{ int s = i, v = b[i][0]; {COLUMNS} s ^= s / 2 + v; a[i][3] = s; }}",
+    ),
+    ("interchange", f"{ROWS} {LEFT} a[i][j] = a[i - 1][j] + b[j][i];"),
+    ("interchange", f"{ROWS} for (int j = m; j > i - 3; j--) a[i][j + 3] = a[i - 1][j + 3] + 1;"),
+    ("interchange", f"{ROWS} {{ int s = i; {COLUMNS} s ^= s / 2 + b[j][i]; a[i][0] = s; }}"),
+    ("interchange", f"{ROWS} {{ int s = i; {LEFT} s ^= s / 2 + b[j][i]; a[i][0] = s / 3 + i; }}"),
+    ("distribute", f"{ROWS} {{ int *row = a[i]; row[2] = i; {COLUMNS} row[j] += b[i][j]; }}"),
     ("skew(2)", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] ^ a[i][j - 1] + b[i][j];"),
     ("skew", f"for (int i = n; i > 0; i--) {COLUMNS} a[i][j] = a[i + 1][j] ^ a[i][j - 1] + 1;"),
     ("unroll-fully", f"{ROWS} for (int j = i; j < i + 3; j++) a[i][j] += b[j][i];"),
@@ -35,12 +50,18 @@ FORBIDDEN = [
     ("unroll-and-jam", f"{ROWS} {{ a[i][0] = a[i - 1][3]; {COLUMNS} a[i][j] += j; }}", "(<)"),
     ("interchange", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
     ("interchange", f"{ROWS} {{ int s = a[i][2]; {COLUMNS} a[i][j] += s; }}", "(<)"),
+    ("unroll-and-jam", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 3] + 1;", "(<, >)"),
+    ("unroll-and-jam(3)", f"{ROWS} {{ {LEFT} a[i][j] += a[i - 1][15]; a[i][15] = i; }}", "(<)"),
+    ("interleave", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
+    ("interchange", f"{ROWS} {LEFT} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
+    ("interchange", f"{ROWS} {{ int s = 0; {COLUMNS} s += a[i - 1][j]; a[i][3] = s; }}", "(<, >)"),
     ("skew", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 2] + 1;", "(<, >)"),
     ("distribute(level=1)", f"{ROWS} {{ a[i][0] = b[i - 1][0]; b[i][0] = i; }}", "(<)"),
     ("fuse-loops", f"{ROWS} a[i][0] = i;\n{ROWS} b[i][0] = a[i + 1][0];", "(<)"),
 ]
 OTHER_SHAPES = {
     f"{ROWS} for (int j = 0; j < i; j += 2) a[i][j]++;": "change with the loop round it",
+    f"{ROWS} for (int j = 1; j < m; j *= 2) a[i][j]++;": "does not count in constant steps",
     f"{ROWS} {COLUMNS} t ^= t / 2 + a[i][j];": "needs 't' from the one before",
     f"{ROWS} if (a[i][0] & 1) {COLUMNS} b[i][j]++;": "runs only under a condition",
     f"{ROWS} {COLUMNS} g[g[i][j] & 7][j] = j;": "a subscript of 'g' is not affine",
@@ -56,14 +77,15 @@ OTHER_SHAPES = {
 
 @pytest.mark.parametrize(("passes", "body"), LEGAL)
 def test_a_legal_step_keeps_the_results(write, passes, body):
-    kernel, difference = on_cpu(write("k.c", program(body, CALLS)), passes)
-    assert any(note.startswith("kept ") for note in notes_of(kernel)), notes_of(kernel)
+    path = write("k.c", program(body, CALLS))
+    kernel, difference = on_cpu(path, passes)
+    assert "transformed" in loops_run(path, kernel), notes_of(kernel)
     assert difference is None
 
 
 @pytest.mark.parametrize(("passes", "body", "direction"), FORBIDDEN)
 def test_a_dependence_forbids_what_would_be_wrong(write, monkeypatch, passes, body, direction):
-    path = write("k.c", program(body))
+    path = write("k.c", program(body, ["kernel(x, y, 9, 8)"]))
     kernel, _ = on_cpu(path, passes)
     assert not kernel.scheduled_ir
     assert any(note.endswith(f"with direction {direction}") for note in notes_of(kernel))
@@ -86,6 +108,21 @@ def test_the_host_checks_what_was_assumed(write, monkeypatch, body, call):
     assert kernel.scheduled_ir
     assert difference is None
     monkeypatch.setattr(NestChecks, "all", lambda _: "true")
+    assert on_cpu(path, "interchange")[1] is not None
+
+
+def test_an_element_stays_in_a_register_only_if_nothing_else_meets_it(write, monkeypatch):
+    path = write("k.c", program(f"{ROWS} for (int j = 0; j < m; j++) a[i][2] += a[i][j] + 1;"))
+    assert on_cpu(path, "unroll-and-jam")[1] is None
+    monkeypatch.setattr("cgra.nest.registers.may_overlap", lambda *_: False)
+    assert on_cpu(path, "unroll-and-jam")[1] is not None
+
+
+def test_a_sum_goes_only_into_an_element_that_is_free(write, monkeypatch):
+    body = f"{ROWS} {{ int s = 1; {COLUMNS} s += a[i][j]; a[i][3] = s; }}"
+    path = write("k.c", program(body))
+    assert "no array that is free" in notes_of(on_cpu(path, "interchange")[0])[0]
+    monkeypatch.setattr(Surroundings, "keeps_apart", lambda *_: True)
     assert on_cpu(path, "interchange")[1] is not None
 
 

@@ -113,6 +113,7 @@ class _NestReader:
             if (name in variables or name not in self._invariants.prelude)
             and (value.type != "ptr" or name in numbers)
         }
+        statics = cfg.program.module.variables.values()
         return LoopNest(
             body=body,
             parameters=parameters,
@@ -120,6 +121,7 @@ class _NestReader:
             variables=variables | {loop.index: loop.type for loop in loops_in(body)},
             names=self._source_names(),
             objects=frozenset(self._objects()),
+            constants=frozenset(f"@{each.symbol}" for each in statics if each.constant),
             local_arrays=frozenset(filter(self._is_local, cfg.definitions)),
             arguments=frozenset(each.text for each in cfg.function.parameters),
             conditions=assumed.conditions,
@@ -183,8 +185,7 @@ class _NestReader:
         inductions = list(self._inductions_of(source))
         steps = [each for each in inductions if each.result != counting.tested]
         kept = self._phis_to_keep(source)
-        keeping = (copy_of(name, phi) for name, phi in kept.items())
-        body: Body = (*steps, *keeping, *self._from(source.header, end=source.header))
+        body: Body = (*steps, *self._from(source.header, end=source.header))
         self._around.pop()
         self._at = outer
         if counting.tested:
@@ -283,6 +284,8 @@ class _NestReader:
         """All phis of a block take their values at once, so each goes by a second variable."""
         if not previous:
             return
+        if (source := self._control.loops.get(label)) and previous in source.blocks:
+            yield from (copy_of(name, phi) for name, phi in self._phis_to_keep(source).items())
         phis = [p for p in self._cfg.blocks[label].phis if p.result not in self._inductions]
         values = [each.incoming[previous] for each in phis]
         held = [suffixed(each.result, "cgra.next") for each in phis]

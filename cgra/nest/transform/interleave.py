@@ -36,6 +36,7 @@ from cgra.nest.tree import (
     copy_of,
     loops_in,
     read_in,
+    renamed,
 )
 
 
@@ -55,43 +56,36 @@ class Interleave(Transformation):
         numbers = range(self.factor)
         names = [group.names_of(number) for number in numbers]
         bodies = [group.body_of(number, names[number]) for number in numbers]
-        recomputed, rotated = _state(body[:at], inner, loop.carried)
+        given = (needed_by(inner.body) & assigned_in(body[:at])) - inner.carried
+        cheap = {name for name in given if _is_cheap(name, body[:at], loop)}
+        rotated = sorted((given - cheap) | inner.carried)
         rings = [[each.get(name, name) for each in names] for name in rotated]
         state = frozenset(name for ring in rings for name in ring)
-        turn = (*recomputed, *inner.body, *_rotation(rings, surroundings))
+        recomputed = slice_of(body[:at], cheap)
+        own = {name: surroundings.new_variable(name) for name in sorted(assigned_in(recomputed))}
+        turn = (
+            *renamed(recomputed, own, {}),
+            *renamed(inner.body, {name: own[name] for name in cheap}, {}),
+            *_rotation(rings, surroundings),
+        )
         turns = replace(
             group.members, body=turn, carried=state, origin=inner.origin, copies=inner.copies
         )
         rows = replace(inner, body=(turns.with_work_of([inner]),), carried=state)
-        # The turns have used the first member's variables.
-        recomputed_first = slice_of(bodies[0][:at], assigned_in(recomputed))
         return *before, *group.loops_with(
             (
                 *(group.index_of(number, names[number]) for number in numbers[1:]),
                 *(item for each in bodies for item in each[:at]),
                 rows,
-                *recomputed_first,
                 *(item for each in bodies for item in each[at + 1 :]),
             )
         )
 
 
-def _state(
-    opening: Body, inner: CountedLoop, outer_state: frozenset[str]
-) -> tuple[Body, list[str]]:
-    """The code that each turn repeats, and the variables that go round with the turns.
-
-    What comes from the index alone is computed again, so that addresses stay affine.
-    """
-    given = (needed_by(inner.body) & assigned_in(opening)) - inner.carried
-
-    def is_cheap(name: str) -> bool:
-        code = slice_of(opening, {name})
-        is_plain = not accesses_in(code) and not loops_in(code)
-        return is_plain and not (assigned_in(code) & inner.carried or read_in(code) & outer_state)
-
-    cheap = set(filter(is_cheap, given))
-    return slice_of(opening, cheap), sorted((given - cheap) | inner.carried)
+def _is_cheap(name: str, opening: Body, loop: CountedLoop) -> bool:
+    """What comes from the index alone is computed in each turn, so that addresses stay affine."""
+    code = slice_of(opening, {name})
+    return not (accesses_in(code) or loops_in(code) or read_in(code) & loop.carried)
 
 
 def _rotation(rings: Sequence[Sequence[str]], surroundings: Surroundings) -> Iterator[Item]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.limits import MAX_NEST_STATEMENTS
 from cgra.llvmir.syntax import suffixed
-from cgra.nest.dependences import Dependence, carried_dependences
+from cgra.nest.dependences import AccessSite, Dependence, carried_dependences, may_overlap
 from cgra.nest.ranges import never_negative
 from cgra.nest.tree import (
     ArrayAccess,
@@ -66,6 +66,14 @@ class Surroundings:
         """Has the host make sure that none of these is negative, whenever the loop is reached."""
         checks = (check for each in conditions for check in never_negative(each, self.outer))
         self.nest = replace(self.nest, conditions=(*self.nest.conditions, *checks))
+
+    def keeps_apart(self, loop: CountedLoop, first: AccessSite, second: AccessSite) -> bool:
+        """Whether two accesses never meet in one iteration of the loop. It may add a check."""
+        nest: LoopNest | None = self.nest
+        while nest and may_overlap(nest, (*self.outer, loop), first, second):
+            nest = _with_check_against(first.access, second.access, nest)
+        self.nest = nest or self.nest
+        return nest is not None
 
     def require_order(
         self,

@@ -14,7 +14,7 @@ This is scalar expansion with no new array. It needs an element that nothing els
 from dataclasses import replace
 
 from cgra.llvmir.instruction import Value
-from cgra.nest.dependences import may_overlap, sites_within
+from cgra.nest.dependences import sites_within
 from cgra.nest.element import AccessedElement, is_one_element, value_of
 from cgra.nest.liveness import without_dead_code
 from cgra.nest.transform.distribute import split_at
@@ -67,9 +67,8 @@ def _last_store(
         if value_of(item).type != total.type:
             continue
         (own,) = sites_within((item,))
-        around = (*surroundings.outer, loop)
         others = sites_within(loop.body[at:end])
-        if not any(may_overlap(surroundings.nest, around, own, each) for each in others):
+        if all(surroundings.keeps_apart(loop, own, each) for each in others):
             return end, item
     name = surroundings.nest.name_of(total.text)
     raise NestError(
