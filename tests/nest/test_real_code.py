@@ -46,7 +46,8 @@ FORMS = {
           unsigned v = b[i + j]; if (v & 1) continue; a[i * 8 + j] = v; }""",
     "a switch": """
         for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) switch (b[i + j] & 7) {
-          case 1: case 4: a[i * 8 + j]++; case 2: a[i * 8 + j] *= 3; break; default: c[i] += j; }""",
+          case 1: case 4: a[i * 8 + j]++; case 2: a[i * 8 + j] *= 3; break;
+          default: c[i] += j; }""",
     "a gather": """
         for (int i = 0; i < n; i++) { unsigned s = 0;
           for (int j = 0; j < m; j++) s = s * 3 + b[c[i * m + j]];
