@@ -104,7 +104,7 @@ class LoopResult(CostFigures):
         manifest = manifest_of(self.graph)
         if self.program is None:
             return manifest
-        return replace(manifest, counts=(), streams=(), parameters=self.program.parameters)
+        return replace(manifest, counts=(), parameters=self.program.parameters)
 
     @property
     def listing(self) -> list[str]:
