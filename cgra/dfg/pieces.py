@@ -46,6 +46,11 @@ def is_marked(scalar: object) -> bool:
     return isinstance(scalar, Derived) and scalar.opcode.name == "mov" and bool(scalar.flags)
 
 
+def count_mark(scalars: Iterable[Scalar]) -> Derived | None:
+    """The piece's count, if any of the scalars depends on it."""
+    return next((mark for mark in marks_in(scalars) if mark.flags == ("count",)), None)
+
+
 def is_carried(mark: Derived) -> bool:
     return mark.flags[0].startswith(_CARRIED)
 

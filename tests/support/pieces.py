@@ -4,8 +4,14 @@ from dataclasses import fields, is_dataclass, replace
 
 from cgra.dfg.graph import FOR_NEXT_PIECE
 from cgra.dfg.interpret import interpret
-from cgra.dfg.pieces import ENDED, FIRST, is_carried, is_marked, live_out_for
+from cgra.dfg.manifest import parameters
+from cgra.dfg.pieces import ENDED, FIRST, count_mark, is_carried, is_marked, live_out_for
 from cgra.dfg.scalars import const, scalar_value
+
+
+def piece_count_of(lowered):
+    """None unless the graph can run in pieces."""
+    return count_mark((*lowered.counts, *parameters(lowered)))
 
 
 def piece_of(lowered, first, count, handed):
@@ -29,7 +35,7 @@ def piece_of(lowered, first, count, handed):
 def outcome_in_pieces(case, lowered, lengths):
     """Like `Case.outcome`, with the number of pieces too."""
     segments = case.segments()
-    total = scalar_value(lowered.counts[0], case.live_ins)
+    total = scalar_value(piece_count_of(lowered), case.live_ins)
     first = pieces = 0
     handed = {}
     while first < total and not handed.get(ENDED):
