@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from cgra.dfg.graph import Operand
 from cgra.dfg.multiword.meanings import CONVERSIONS, MEANINGS, WideOp
 from cgra.dfg.multiword.number import Multiword
-from cgra.dfg.multiword.word import Word, in_order
+from cgra.dfg.multiword.word import WordValue, in_order
 from cgra.dfg.ops.intervals import limits
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.ops.opcode import Range
@@ -223,16 +223,18 @@ class _Splitter:
 
     def _number(self, value: Value) -> Multiword:
         if not value.text.startswith("%"):
-            return Multiword.of([Word.constant("i64", 0)]).like(self._constant(value))
+            return Multiword.of([WordValue.constant("i64", 0)]).like(self._constant(value))
         if not _is_long(value.type):
-            word = Word(value.type, Operand(value.text))
+            word = WordValue(value.type, Operand(value.text))
             return Multiword.of([word.resized(_WORD_BITS, signed=True)])
-        words = (Word("i64", Operand(self._word(value, at))) for at in _lowest_bits(value.type))
+        words = (
+            WordValue("i64", Operand(self._word(value, at))) for at in _lowest_bits(value.type)
+        )
         whole = limits(_bits(value.type), signed=True)
         return Multiword.of(words).within(self._ranges.get(value.text, whole))
 
     def _define(self, value: Value, number: Multiword) -> None:
-        done: dict[Word, str] = {}
+        done: dict[WordValue, str] = {}
         if not _is_long(value.type):
             self._copy(value, self._emitted(number[0].resized(_bits(value.type)), done))
             return
@@ -244,7 +246,7 @@ class _Splitter:
     def _copy(self, target: Value, source: str) -> None:
         self.out.do(f"{target.text} = bitcast {target.type} {source} to {target.type}")
 
-    def _emitted(self, result: Word, done: dict[Word, str]) -> str:
+    def _emitted(self, result: WordValue, done: dict[WordValue, str]) -> str:
         for word in in_order(result, done):
             if word.known is not None:
                 done[word] = str(word.known)

@@ -7,7 +7,7 @@ from cgra.dfg.edit.editor import Additions
 from cgra.dfg.edit.staged_immediates import combined, is_staged
 from cgra.dfg.graph import Operand
 from cgra.dfg.multiword.products import high_product, shift_and_add
-from cgra.dfg.multiword.word import Word, in_order
+from cgra.dfg.multiword.word import WordValue, in_order
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import effect
 from cgra.dfg.scalars import derive
@@ -23,15 +23,15 @@ class WordNodes:
     def __init__(self, new: Additions, present: Container[str]) -> None:
         self._new = new
         self._present = present
-        self._values: dict[Word, Operand] = {}
-        self._host_ops: dict[Word, int] = {}
+        self._values: dict[WordValue, Operand] = {}
+        self._host_ops: dict[WordValue, int] = {}
 
-    def value(self, result: Word) -> Operand:
+    def value(self, result: WordValue) -> Operand:
         for word in in_order(result, self._values):
             self._values[word] = self._emitted(word)
         return self._values[result]
 
-    def _emitted(self, word: Word) -> Operand:
+    def _emitted(self, word: WordValue) -> Operand:
         code = word.head
         if word.known is not None:
             return Operand(Const(word.type, word.known))
@@ -47,7 +47,7 @@ class WordNodes:
         return self._new.op(code, *operands)
 
 
-def _product(code: Opcode, *factors: Word) -> Word | None:
+def _product(code: Opcode, *factors: WordValue) -> WordValue | None:
     """A product with a constant has a shorter expansion of its own."""
     if code.name in ("smul_high", "umul_high"):
         return high_product(factors[0], factors[1], signed=code.name == "smul_high")

@@ -9,7 +9,7 @@ from cgra.dfg.graph import Operand
 from cgra.dfg.multiword.meanings import CONVERSIONS, MEANINGS, WideOp
 from cgra.dfg.multiword.number import Multiword
 from cgra.dfg.multiword.products import high_product, shift_and_add
-from cgra.dfg.multiword.word import Word, in_order
+from cgra.dfg.multiword.word import WordValue, in_order
 from cgra.dfg.ops.intervals import limits
 from cgra.dfg.ops.table import OPS, numpy_function, opcode, operand_types
 from cgra.dfg.types import as_signed, bits, is_float, mask, signed_value
@@ -57,7 +57,7 @@ def assert_split_is_exact(code, width, rng, present):
     values = {}
     operands = []
     for type, interval, row in zip(types, bounds, numbers, strict=True):
-        words = [Word(word, Operand("given")) for _ in range(0, bits(type), width)]
+        words = [WordValue(word, Operand("given")) for _ in range(0, bits(type), width)]
         for at, each in enumerate(words):
             values[each] = np.array([n >> at * width & mask(word) for n in row], np.uint64)
         operands.append(Multiword.of(words).within(interval))
@@ -98,7 +98,7 @@ def test_a_product_that_has_no_unit_is_exact(name, type):
         for row in operand_words(code, np.random.default_rng(seed), 60):
             interval, numbers = bounded(row, type, rng)
             words = np.array([n & mask(type) for n in numbers], np.uint64)
-            values[Word(type, Operand("given"), range=interval)] = words
+            values[WordValue(type, Operand("given"), range=interval)] = words
         expected = numpy_function(code)(*values.values())
         built = shift_and_add(*values) if name == "mul" else high_product(*values, name[0] == "s")
         assert (computed([built], values)[0] == expected).all()

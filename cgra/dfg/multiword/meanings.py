@@ -11,7 +11,7 @@ from cgra.dfg.multiword import counts, floats
 from cgra.dfg.multiword.number import Multiword
 from cgra.dfg.multiword.products import product
 from cgra.dfg.multiword.quotients import divided
-from cgra.dfg.multiword.word import Word
+from cgra.dfg.multiword.word import WordValue
 from cgra.dfg.ops.intervals import limits
 
 
@@ -42,11 +42,11 @@ class WideOp:
         return operand.wrapped(self.operand_bits, signed=False)
 
 
-def truth(number: Multiword) -> Word:
+def truth(number: Multiword) -> WordValue:
     return number[0].resized(1)
 
 
-def _flag(test: Word, like: Multiword) -> Multiword:
+def _flag(test: WordValue, like: Multiword) -> Multiword:
     return Multiword.of([test.resized(like.word_bits, signed=True)])
 
 
@@ -98,7 +98,7 @@ def _saturated(op: WideOp, a: Multiword, b: Multiword) -> Multiword:
     return kept.replaced_if(exact.test("ne", kept), limit)
 
 
-def _counted(count: Callable[[Multiword, int], Word]) -> Callable[..., Multiword]:
+def _counted(count: Callable[[Multiword, int], WordValue]) -> Callable[..., Multiword]:
     return lambda op, a: Multiword.of([count(op.unsigned(a), op.operand_bits)])
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 
-from cgra.dfg.multiword.word import Word, decided
+from cgra.dfg.multiword.word import WordValue, decided
 from cgra.dfg.ops.intervals import hull, is_inside, limits
 from cgra.dfg.ops.opcode import Range
 from cgra.dfg.types import mask
@@ -30,11 +30,11 @@ class Multiword:
     So an unsigned word whose top bit may be set is followed by the constant 0.
     """
 
-    words: tuple[Word, ...]
+    words: tuple[WordValue, ...]
     range: Range
 
     @staticmethod
-    def of(words: Iterable[Word]) -> Multiword:
+    def of(words: Iterable[WordValue]) -> Multiword:
         *lower, top = words
         while lower and top.extends(lower[-1]):
             top = lower.pop()
@@ -45,7 +45,7 @@ class Multiword:
         return Multiword((*lower, top), (low, high))
 
     @staticmethod
-    def unsigned(*words: Word) -> Multiword:
+    def unsigned(*words: WordValue) -> Multiword:
         return Multiword.of((*words, words[0].like(0)))
 
     @property
@@ -61,7 +61,7 @@ class Multiword:
         """-1 if negative, else 0."""
         return Multiword.of([self.words[-1].sign])
 
-    def __getitem__(self, position: int) -> Word:
+    def __getitem__(self, position: int) -> WordValue:
         if position < 0:
             return self.words[0].like(0)
         return self.words[position] if position < len(self.words) else self.words[-1].sign
@@ -111,11 +111,15 @@ class Multiword:
         )
 
     def _chained(
-        self, other: Multiword, step: Callable[[Word, Word], tuple[Word, Word]], low: int, high: int
+        self,
+        other: Multiword,
+        step: Callable[[WordValue, WordValue], tuple[WordValue, WordValue]],
+        low: int,
+        high: int,
     ) -> Multiword:
         """The carry or borrow joins the other's word first, and may come out of either step."""
         words = []
-        carry = Word.constant("i1", 0)
+        carry = WordValue.constant("i1", 0)
         for at in range(self.words_for(signed_bits((low, high)))):
             operand, early = _added(carry.resized(self.word_bits), other[at])
             word, late = step(self[at], operand)
@@ -132,11 +136,13 @@ class Multiword:
     def __xor__(self, other: Multiword | int) -> Multiword:
         return self._word_by_word(operator.xor, self.like(other))
 
-    def _word_by_word(self, function: Callable[[Word, Word], Word], other: Multiword) -> Multiword:
+    def _word_by_word(
+        self, function: Callable[[WordValue, WordValue], WordValue], other: Multiword
+    ) -> Multiword:
         count = max(len(self.words), len(other.words))
         return Multiword.of(function(self[at], other[at]) for at in range(count))
 
-    def replaced_if(self, test: Word, other: Multiword | int) -> Multiword:
+    def replaced_if(self, test: WordValue, other: Multiword | int) -> Multiword:
         chosen = self.like(other)
         return chosen._word_by_word(test.pick, self).within(hull((self.range, chosen.range)))
 
@@ -148,20 +154,20 @@ class Multiword:
     def __abs__(self) -> Multiword:
         return self.negated_by(self.sign).within((0, max(map(abs, self.range))))
 
-    def __lshift__(self, count: Word | int) -> Multiword:
+    def __lshift__(self, count: WordValue | int) -> Multiword:
         ends = [end << by for end in self.range for by in _counts(count)]
         bounds = min(ends), max(ends)
         return self._shifted(count, -1, self.words_for(signed_bits(bounds))).within(bounds)
 
-    def __rshift__(self, count: Word | int) -> Multiword:
+    def __rshift__(self, count: WordValue | int) -> Multiword:
         ends = [end >> by for end in self.range for by in _counts(count)]
         return self._shifted(count, 1, len(self.words)).within((min(ends), max(ends)))
 
-    def _shifted(self, count: Word | int, direction: int, size: int) -> Multiword:
+    def _shifted(self, count: WordValue | int, direction: int, size: int) -> Multiword:
         """A funnel shift moves bits between neighbours, and then selects move whole words."""
         least, most = _counts(count)
-        moves: list[tuple[Word, int]] = []
-        if isinstance(count, Word) and least < most:
+        moves: list[tuple[WordValue, int]] = []
+        if isinstance(count, WordValue) and least < most:
             skipped = 0
             moves, rest = _word_moves(count)
         else:
@@ -182,17 +188,17 @@ class Multiword:
     def field(self, lowest_bit: int, width: int) -> Multiword:
         return (self >> lowest_bit).wrapped(width, signed=False)
 
-    def test(self, relation: str, other: Multiword | int) -> Word:
+    def test(self, relation: str, other: Multiword | int) -> WordValue:
         """A compare such as `lt`. The highest word that differs decides."""
         other = self.like(other)
         if (outcome := decided(relation, self.range, other.range)) is not None:
-            return Word.constant("i1", outcome)
+            return WordValue.constant("i1", outcome)
         count = max(len(self.words), len(other.words))
         pairs = [(self[at], other[at]) for at in range(count)]
         if relation in ("eq", "ne"):
             join = operator.and_ if relation == "eq" else operator.or_
             return reduce(join, (a.test(relation, b) for a, b in pairs))
-        result = Word.constant("i1", relation[1] == "e")
+        result = WordValue.constant("i1", relation[1] == "e")
         for at, (a, b) in enumerate(pairs):
             order = ("s" if at == count - 1 else "u") + relation[0]
             if result.known is None:
@@ -202,24 +208,24 @@ class Multiword:
         return result
 
 
-def _added(a: Word, b: Word) -> tuple[Word, Word]:
+def _added(a: WordValue, b: WordValue) -> tuple[WordValue, WordValue]:
     """The sum and its carry."""
     total = a + b
     if a.unsigned_range[1] + b.unsigned_range[1] <= mask(a.type):
-        return total, Word.constant("i1", 0)
+        return total, WordValue.constant("i1", 0)
     return total, total.test("ult", b)
 
 
-def _taken(a: Word, b: Word) -> tuple[Word, Word]:
+def _taken(a: WordValue, b: WordValue) -> tuple[WordValue, WordValue]:
     """The difference and its borrow."""
     return a - b, a.test("ult", b)
 
 
-def _counts(count: Word | int) -> Range:
-    return count.unsigned_range if isinstance(count, Word) else (count, count)
+def _counts(count: WordValue | int) -> Range:
+    return count.unsigned_range if isinstance(count, WordValue) else (count, count)
 
 
-def _word_moves(count: Word) -> tuple[list[tuple[Word, int]], Word]:
+def _word_moves(count: WordValue) -> tuple[list[tuple[WordValue, int]], WordValue]:
     """Whether a shift moves by 1, 2, 4 or more whole words, and the bits that are then left."""
     width = count.width
     moves = []

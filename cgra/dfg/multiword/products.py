@@ -1,7 +1,7 @@
 """Long multiplication, and a word's products where a model has no unit for them."""
 
 from cgra.dfg.multiword.number import Multiword, signed_bits
-from cgra.dfg.multiword.word import Word
+from cgra.dfg.multiword.word import WordValue
 from cgra.dfg.ops.intervals import is_inside, limits
 
 
@@ -19,13 +19,13 @@ def product(a: Multiword, b: Multiword) -> Multiword:
     return total.within(bounds)
 
 
-def _digits(number: Multiword) -> tuple[Word, ...]:
+def _digits(number: Multiword) -> tuple[WordValue, ...]:
     """Its words, without a 0 that only makes it positive."""
     words = number.words
     return words[:-1] if len(words) > 1 and words[-1].known == 0 else words
 
 
-def _long_product(a: tuple[Word, ...], b: tuple[Word, ...]) -> list[Word]:
+def _long_product(a: tuple[WordValue, ...], b: tuple[WordValue, ...]) -> list[WordValue]:
     """A product of two words and two more words still fit in two words, so no carry runs on."""
     zero = a[0].like(0)
     words = [zero] * (len(a) + len(b))
@@ -40,7 +40,7 @@ def _long_product(a: tuple[Word, ...], b: tuple[Word, ...]) -> list[Word]:
     return words
 
 
-def high_product(a: Word, b: Word, signed: bool) -> Word:
+def high_product(a: WordValue, b: WordValue, signed: bool) -> WordValue:
     """From the four products of half words, each of which fits a word."""
     half, is_odd = divmod(a.width, 2)
     if is_odd:
@@ -58,11 +58,11 @@ def high_product(a: Word, b: Word, signed: bool) -> Word:
     return a_high * b_high + first.op(down, half) + second.op(down, half)
 
 
-def _high_product_of_thirds(a: Word, b: Word, signed: bool) -> Word:
+def _high_product_of_thirds(a: WordValue, b: WordValue, signed: bool) -> WordValue:
     """A word of odd width has two halves and a top bit."""
     half = a.width // 2
 
-    def pieces(word: Word) -> list[Multiword]:
+    def pieces(word: WordValue) -> list[Multiword]:
         number = Multiword.of([word]).wrapped(word.width, signed)
         return [number.field(0, half), number.field(half, half), number >> 2 * half]
 
@@ -73,7 +73,7 @@ def _high_product_of_thirds(a: Word, b: Word, signed: bool) -> Word:
     return total[1]
 
 
-def shift_and_add(a: Word, b: Word) -> Word:
+def shift_and_add(a: WordValue, b: WordValue) -> WordValue:
     """The low half of a product, with a step for each bit of the shorter factor."""
     if _length(a) < _length(b):
         a, b = b, a
@@ -89,5 +89,5 @@ def shift_and_add(a: Word, b: Word) -> Word:
     return total
 
 
-def _length(word: Word) -> int:
+def _length(word: WordValue) -> int:
     return signed_bits(word.range) - (word.range[0] >= 0)

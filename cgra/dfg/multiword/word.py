@@ -20,11 +20,11 @@ from cgra.dfg.scalars import const
 from cgra.dfg.types import Type, bits, mask, signed_value
 
 
-def _operator(name: str) -> Callable[[Word, Word | int], Word]:
+def _operator(name: str) -> Callable[[WordValue, WordValue | int], WordValue]:
     return lambda self, other: self.op(name, other)
 
 
-class Word:
+class WordValue:
     """A value that fits the datapath: one that is given, or an op on other words.
 
     `range` is read as signed, and `>>` is unsigned. Two words are equal if they are one object.
@@ -34,7 +34,7 @@ class Word:
         self,
         type: Type,
         head: Operand | Opcode,
-        operands: tuple[Word, ...] = (),
+        operands: tuple[WordValue, ...] = (),
         range: Range | None = None,
     ) -> None:
         self.type = type
@@ -47,15 +47,15 @@ class Word:
     __lshift__, __rshift__ = _operator("shl"), _operator("lshr")
 
     @staticmethod
-    def constant(type: Type, number: int) -> Word:
+    def constant(type: Type, number: int) -> WordValue:
         value = const(type, number)
-        return Word(type, Operand(value), range=(signed_value(value.bits, type),) * 2)
+        return WordValue(type, Operand(value), range=(signed_value(value.bits, type),) * 2)
 
     @staticmethod
-    def given(type: Type, value: Operand) -> Word:
+    def given(type: Type, value: Operand) -> WordValue:
         if isinstance(value.source, Const) and not value.distance:
-            return Word.constant(type, value.source.bits)
-        return Word(type, value)
+            return WordValue.constant(type, value.source.bits)
+        return WordValue(type, value)
 
     @property
     def width(self) -> int:
@@ -79,11 +79,11 @@ class Word:
         return (0, ones) if low < 0 <= high else (low & ones, high & ones)
 
     @cached_property
-    def sign(self) -> Word:
+    def sign(self) -> WordValue:
         """All ones if negative, else 0."""
         return self if is_inside(self.range, (-1, 0)) else self.op("ashr", self.width - 1)
 
-    def extends(self, lower: Word) -> bool:
+    def extends(self, lower: WordValue) -> bool:
         """Whether it is known to be the sign of `lower`."""
         return self is lower.sign or (self.known is not None and self.known == lower.sign.known)
 
@@ -96,43 +96,43 @@ class Word:
             if low >= 0 or high < 0:
                 self.__dict__.pop("sign", None)
 
-    def like(self, value: Word | int) -> Word:
-        return value if isinstance(value, Word) else Word.constant(self.type, value)
+    def like(self, value: WordValue | int) -> WordValue:
+        return value if isinstance(value, WordValue) else WordValue.constant(self.type, value)
 
-    def op(self, name: str, *others: Word | int) -> Word:
+    def op(self, name: str, *others: WordValue | int) -> WordValue:
         return applied(opcode(name, self.type), self, *map(self.like, others))
 
-    def test(self, condition: str, other: Word | int) -> Word:
+    def test(self, condition: str, other: WordValue | int) -> WordValue:
         return applied(opcode("icmp", "i1", self.type, condition), self, self.like(other))
 
-    def pick(self, chosen: Word, otherwise: Word) -> Word:
+    def pick(self, chosen: WordValue, otherwise: WordValue) -> WordValue:
         return applied(opcode("select", chosen.type), self, chosen, otherwise)
 
-    def cast(self, name: str, type: Type) -> Word:
+    def cast(self, name: str, type: Type) -> WordValue:
         return self if type == self.type else applied(opcode(name, type, self.type), self)
 
-    def resized(self, width: int, signed: bool = False) -> Word:
+    def resized(self, width: int, signed: bool = False) -> WordValue:
         if width == self.width:
             return self
         extension = "sext" if signed else "zext"
         return self.cast("trunc" if width < self.width else extension, f"i{width}")
 
 
-def applied(code: Opcode, *operands: Word) -> Word:
+def applied(code: Opcode, *operands: WordValue) -> WordValue:
     known = [each.known for each in operands if each.known is not None]
     if len(known) == len(operands):
-        return Word.constant(code.type, evaluate(code, known))
+        return WordValue.constant(code.type, evaluate(code, known))
     if OPS[code.name].commutative and operands[0].known is not None:
         operands = operands[::-1]
     simpler = _by_traits(code, operands)
     if simpler is None and code.name in _SIMPLER:
         simpler = _SIMPLER[code.name](code, *operands)
-    return simpler or Word(
+    return simpler or WordValue(
         code.type, code, operands, result_range(code, [o.range for o in operands])
     )
 
 
-def in_order(result: Word, done: Container[Word]) -> Iterator[Word]:
+def in_order(result: WordValue, done: Container[WordValue]) -> Iterator[WordValue]:
     """The words that `result` needs, each after its operands. The caller adds each to `done`."""
     pending = [result]
     while pending:
@@ -144,11 +144,11 @@ def in_order(result: Word, done: Container[Word]) -> Iterator[Word]:
             yield word
 
 
-def _by_traits(code: Opcode, operands: tuple[Word, ...]) -> Word | None:
+def _by_traits(code: Opcode, operands: tuple[WordValue, ...]) -> WordValue | None:
     op = OPS[code.name]
     first, last = operands[0], operands[-1]
     if op.keeps_zero and last.known == 0:
-        return Word.constant(code.type, 0)
+        return WordValue.constant(code.type, 0)
     if op.right_identity is not None and last.known == op.right_identity & mask(code.type):
         return first
     if op.on_equal_operands and first is last:
@@ -160,7 +160,7 @@ def _is_power_of_two(number: int) -> bool:
     return number.bit_count() == 1
 
 
-def _and(code: Opcode, a: Word, b: Word) -> Word | None:
+def _and(code: Opcode, a: WordValue, b: WordValue) -> WordValue | None:
     if b.known is None or not _is_power_of_two(b.known + 1):
         return None
     if a.unsigned_range[1] <= b.known:
@@ -170,7 +170,7 @@ def _and(code: Opcode, a: Word, b: Word) -> Word | None:
     return None
 
 
-def _product(code: Opcode, a: Word, b: Word) -> Word | None:
+def _product(code: Opcode, a: WordValue, b: WordValue) -> WordValue | None:
     if b.range[0] <= 0 or b.known is None or not _is_power_of_two(b.known):
         return None
     count = b.known.bit_length() - 1
@@ -181,22 +181,24 @@ def _product(code: Opcode, a: Word, b: Word) -> Word | None:
     return a.op("ashr", a.width - count) if count else a.sign
 
 
-def _unmasked(count: Word, read: int) -> Word:
+def _unmasked(count: WordValue, read: int) -> WordValue:
     """An op that reads only these bits of its count needs no `and` to clear the others."""
     if count.name == "and" and (count.operands[1].known or 0) & read == read:
         return count.operands[0]
     return count
 
 
-def _shift(code: Opcode, value: Word, count: Word) -> Word | None:
+def _shift(code: Opcode, value: WordValue, count: WordValue) -> WordValue | None:
     if value.known == 0 or (code.name == "ashr" and is_inside(value.range, (-1, 0))):
         return value
     if count.known is None and (plain := _unmasked(count, shift_mask(code.type))) is not count:
-        return Word(code.type, code, (value, plain), result_range(code, [value.range, count.range]))
+        return WordValue(
+            code.type, code, (value, plain), result_range(code, [value.range, count.range])
+        )
     return None
 
 
-def _funnel(code: Opcode, high: Word, low: Word, count: Word) -> Word | None:
+def _funnel(code: Opcode, high: WordValue, low: WordValue, count: WordValue) -> WordValue | None:
     """The count is below the width."""
     width = high.width
     is_left = code.name == "fshl"
@@ -213,19 +215,19 @@ def _funnel(code: Opcode, high: Word, low: Word, count: Word) -> Word | None:
     if count.known is not None and (low >> count).known == 0:
         return high << width - count.known
     if count.known is None and _is_power_of_two(width):
-        return Word(code.type, code, (high, low, _unmasked(count, width - 1)))
+        return WordValue(code.type, code, (high, low, _unmasked(count, width - 1)))
     return None
 
 
-def _compare(code: Opcode, a: Word, b: Word) -> Word | None:
+def _compare(code: Opcode, a: WordValue, b: WordValue) -> WordValue | None:
     relation = code.condition[-2:]
     if a is b:
-        return Word.constant("i1", relation in ("eq", "le", "ge"))
+        return WordValue.constant("i1", relation in ("eq", "le", "ge"))
     ranges = (
         (a.unsigned_range, b.unsigned_range) if code.condition[0] == "u" else (a.range, b.range)
     )
     outcome = decided(relation, *ranges)
-    return None if outcome is None else Word.constant("i1", outcome)
+    return None if outcome is None else WordValue.constant("i1", outcome)
 
 
 def decided(relation: str, a: Range, b: Range) -> bool | None:
@@ -236,20 +238,22 @@ def decided(relation: str, a: Range, b: Range) -> bool | None:
     return outcomes.pop() if len(outcomes) == 1 else None
 
 
-def _select(code: Opcode, test: Word, chosen: Word, otherwise: Word) -> Word | None:
+def _select(
+    code: Opcode, test: WordValue, chosen: WordValue, otherwise: WordValue
+) -> WordValue | None:
     if test.known is not None:
         return chosen if test.known else otherwise
     is_same = chosen is otherwise or (chosen.known is not None and chosen.known == otherwise.known)
     return chosen if is_same else None
 
 
-def _trunc(code: Opcode, value: Word) -> Word | None:
+def _trunc(code: Opcode, value: WordValue) -> WordValue | None:
     if value.name in ("sext", "zext"):
         return value.operands[0].resized(bits(code.type), signed=value.name == "sext")
     return None
 
 
-_SIMPLER: dict[str, Callable[..., Word | None]] = {
+_SIMPLER: dict[str, Callable[..., WordValue | None]] = {
     "and": _and,
     **dict.fromkeys(("mul", "smul_high", "umul_high"), _product),
     **dict.fromkeys(("shl", "lshr", "ashr"), _shift),

@@ -16,7 +16,7 @@ from cgra.dfg.graph import Assumption, Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.multiword.meanings import CONVERSIONS, MEANINGS, WideOp, truth
 from cgra.dfg.multiword.number import Multiword
 from cgra.dfg.multiword.products import product
-from cgra.dfg.multiword.word import Word
+from cgra.dfg.multiword.word import WordValue
 from cgra.dfg.ops.opcode import Opcode
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar, const, derive
@@ -137,7 +137,7 @@ class Splitter:
             fix,
         )
 
-    def _copy(self, name: str, word: Word) -> Node:
+    def _copy(self, name: str, word: WordValue) -> Node:
         value = self._words.value(word)
         return Node(name, opcode("mov", word.type), (value,), place=self.new.place)
 
@@ -161,14 +161,16 @@ class Splitter:
     def _read(self, use: Operand) -> Multiword:
         type = type_of(self._dfg, use)
         if bits(type) <= self._width:
-            word = Word(type, use, range=self._ranges.range(use)).cast("bitcast", f"i{bits(type)}")
+            word = WordValue(type, use, range=self._ranges.range(use)).cast(
+                "bitcast", f"i{bits(type)}"
+            )
             return Multiword.of([word.resized(self._width, signed=True)])
         if is_staged(use):
             parts = (partial(scalar_bits, at, self._word) for at in self._lowest_bits(type))
             return self._joined([combined(part, use) for part in parts], type)
         if fitting := self._in_one_word(use):
             low, signed = fitting
-            return Multiword.of([Word(self._word, low)]).wrapped(self._width, signed)
+            return Multiword.of([WordValue(self._word, low)]).wrapped(self._width, signed)
         if use.distance:
             return self._earlier(use, type)
         assert isinstance(use.source, Counter), "a node is split before those that read it"
@@ -197,7 +199,7 @@ class Splitter:
         levels = range(len(counter.steps))
         for level, step, count in zip(levels, counter.steps, self._dfg.counts, strict=True):
             steps = tuple(const(self._word, each == level) for each in levels)
-            index = Word(self._word, Operand(Counter(self._word, const(self._word, 0), steps)))
+            index = WordValue(self._word, Operand(Counter(self._word, const(self._word, 0), steps)))
             total += product(Multiword.unsigned(index), self._number(Operand(step)))
             if (fits := compare("ule", count, 1 << self._width)) != TRUE:
                 text = f"no level has more than {1 << self._width:,} iterations"
@@ -205,7 +207,7 @@ class Splitter:
         return total
 
     def _joined(self, words: list[Operand], type: Type) -> Multiword:
-        return Multiword.of(Word.given(self._word, each) for each in words).wrapped(bits(type))
+        return Multiword.of(WordValue.given(self._word, each) for each in words).wrapped(bits(type))
 
     def _lowest_bits(self, type: Type) -> range:
         return range(0, bits(type), self._width)
