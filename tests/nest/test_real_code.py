@@ -106,6 +106,34 @@ def test_a_product_of_structs_takes_a_register_tile(write):
     assert loops_run(path, kernel) == {"transformed"}
 
 
+FILTER = """\
+void kernel(const struct matrix *s, unsigned *in, unsigned *out, unsigned count) {
+  unsigned taps = s->columns, *oldest = s->data, *newest = &s->data[taps - 1U];
+  while (count--) {
+    *newest++ = *in++;
+    unsigned sum = 0, *p = oldest++;
+    for (unsigned left = taps; left > 0U; left--) sum = sum * 3 + *p++;
+    *out++ = sum;
+  }
+}"""
+
+
+def test_two_pointers_into_a_filters_state_are_one_array(write):
+    path = write("k.c", program(FILTER, "struct matrix s = {1, 5, x}; kernel(&s, y, z, 11);"))
+    kernel, difference = on_cpu(path, JAM)
+    assert difference is None
+    assert loops_run(path, kernel) == {"transformed"}
+
+
+def test_a_table_that_is_folded_away_is_still_there_to_compare(write):
+    body = """
+        const int order[8] = {0, 4, 2, 6, 1, 5, 3, 7};
+        for (int i = 0; i < n; i++) for (int j = 0; j < 8; j++) a[i * 8 + j] = b[i + order[j]];"""
+    kernel, difference = on_cpu(write("k.c", program(kernel_with(body), SIZES)), "unroll-fully")
+    assert kernel.scheduled_ir
+    assert difference is None
+
+
 def test_a_bound_is_not_loaded_where_the_source_would_not(write):
     kernel = """void kernel(struct matrix *m, int n) {
       for (int i = 0; i < n; i++) for (int j = 0; j < m->columns; j++) x[i * 8 + j] += j; }"""

@@ -39,7 +39,7 @@ def random_schedule(rng: Random) -> str:
             ]
         )
 
-    return ",".join(step() for _ in range(rng.randint(1, 3)))
+    return ",".join(step() for _ in range(rng.randint(2, 5)))
 
 
 class RandomProgram:

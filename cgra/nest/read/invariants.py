@@ -9,6 +9,7 @@ branch passes by, and waits until the host knows that the loops round the witnes
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from cgra.dfg.analysis.polynomial import Polynomial
@@ -52,7 +53,7 @@ class Invariants:
 
     def find(self, value: Value, depth: int = 0) -> Invariant | None:
         if self._control.home(value.text) is None:
-            return Invariant(value.text)
+            return Invariant(self._first_loads.get(value.text, value.text))
         if value.text not in self._known:
             op = self._cfg.definitions[value.text]
             self._known[value.text] = self._hoisted(op, depth) if depth < _MAX_DEPTH else None
@@ -161,13 +162,25 @@ class Invariants:
     @cached_property
     def _still_loaded(self) -> dict[tuple[str, str], str]:
         """By type and address, what was loaded before the nest with no store since."""
-        loaded = {}
-        for each in self._just_before():
-            if each.opcode not in ("load", "br", "phi", *_NEVER_TRAP) or "volatile" in each.flags:
-                break
-            if each.opcode == "load":
-                loaded[each.type, self._spelling(each.operands[0])] = each.result
-        return loaded
+        return {(each.type, self._spelling(each.operands[0])): each.result for each in self._recent}
+
+    @cached_property
+    def _first_loads(self) -> dict[str, str]:
+        """Two pointers that are each loaded from `s->state` lead to one array."""
+        keys = {each.result: (each.type, self._spelling(each.operands[0])) for each in self._recent}
+        return {name: self._still_loaded[key] for name, key in keys.items()}
+
+    @cached_property
+    def _recent(self) -> list[IrInstruction]:
+        """The loads since the last store before the nest, latest first."""
+
+        def is_harmless(each: IrInstruction) -> bool:
+            is_known = each.opcode in ("load", "br", "phi", *_NEVER_TRAP)
+            return is_known and not {"volatile", "atomic"} & set(each.flags)
+
+        return [
+            each for each in takewhile(is_harmless, self._just_before()) if each.opcode == "load"
+        ]
 
     def _just_before(self) -> Iterator[IrInstruction]:
         """Backwards from the nest, as far as a join, a loop, or a call, which might free memory."""

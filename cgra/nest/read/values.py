@@ -28,6 +28,7 @@ _LARGEST = 1 << 31
 # Real subscripts have a handful of ops and terms. These bound the work on others.
 _MAX_DEPTH = 60
 _MAX_TERMS = 24
+_OFFSET_DEPTH = 3
 
 _FOLLOWED = re.compile(r"i(8|16|32|64)|ptr")
 ARITHMETIC = ("add", "sub", "mul", "shl", "sext", "zext", "trunc")
@@ -131,10 +132,22 @@ class NestValues:
     def _sum(self, terms: Sequence[tuple[Value, int]], at: Loop | None) -> Evolution | None:
         total = Evolution(Polynomial())
         for value, factor in terms:
-            if (term := self.of(value, at)) is None:
+            if (term := self.of(value, at) if at else self._spelt_out(value, depth=0)) is None:
                 return None
             total = Evolution.of(total.value + term.value * factor, total, term)
         return total
+
+    def _spelt_out(self, value: Value, depth: int) -> Evolution | None:
+        """An offset from before the nest, so that `p + (n - 1)` can be compared with `i < n`."""
+        op = self.definition(value)
+        is_sum = op and op.opcode in ("add", "sub", "sext", "zext") and depth < _OFFSET_DEPTH
+        if not op or not is_sum or op.operands[0].type not in ("i32", "i64"):
+            return self.of(value, None)
+        operands = [found for each in op.operands if (found := self._spelt_out(each, depth + 1))]
+        result = result_of(op.opcode, [each.value for each in operands]) if operands else None
+        if result is None or len(operands) < len(op.operands):
+            return self.of(value, None)
+        return Evolution.of(result, *operands).provided(*exact_if(op, result))
 
     def _parameter(self, value: Value) -> Evolution | None:
         found = self.invariants.find(value) if value.text[0] in "%@" else None

@@ -56,7 +56,7 @@ class Interleave(Transformation):
         numbers = range(self.factor)
         names = [group.names_of(number) for number in numbers]
         bodies = [group.body_of(number, names[number]) for number in numbers]
-        given = (needed_by(inner.body) & assigned_in(body[:at])) - inner.carried
+        given = (needed_by(inner.body) & assigned_in(body[:at])) - inner.carried - {inner.index}
         cheap = {name for name in given if _is_cheap(name, body[:at], loop)}
         rotated = sorted((given - cheap) | inner.carried)
         rings = [[each.get(name, name) for each in names] for name in rotated]

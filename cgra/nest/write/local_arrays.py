@@ -4,6 +4,8 @@ Both sides allocate their objects in one order, so that they have the same addre
 short loop is unrolled, LLVM may keep a local array in registers, which would move all that follow.
 """
 
+from dataclasses import replace
+
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Function, Module
 from cgra.nest.extent import NestExtent
@@ -23,9 +25,16 @@ def drop_lifetimes(extent: NestExtent) -> None:
 
 
 def align_objects(reference: Module, host: Module, kernel: str) -> bool:
-    """Declares in `host` the local arrays that only the reference has. False if that is not all."""
+    """Declares in `host` the objects that only the reference has. False if that is not enough."""
     _declare_missing(reference.functions[kernel], host.functions[kernel])
     host.types = reference.types | host.types
+    missing = [each for name, each in reference.variables.items() if name not in host.variables]
+    if any("@" in each.initial for each in missing):
+        return False
+    for each in missing:
+        # Such as a table that was folded away. Its debug information stays behind.
+        suffix = [word for word in each.suffix if not word.startswith("!")]
+        host.variables[each.symbol] = replace(each, suffix=suffix)
     both = reference.variables.keys() & host.variables.keys()
     are_same = (reference.variables[each].initial == host.variables[each].initial for each in both)
     return all(are_same) and _locals_in(reference) == _locals_in(host)
