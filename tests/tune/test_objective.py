@@ -7,7 +7,7 @@ import pytest
 import cgra
 
 AUTO = {"passes": "auto", "mapper.time_limit": 120}
-# Launched row by row, the loop has the host write `a`, which then has to be transferred again.
+# Launched row by row, the loop needs a transfer for each row, and else one for all.
 ROWS = """\
 void rows(int a[16][64]) {
   for (int i = 0; i < 16; i++) {
@@ -26,11 +26,12 @@ def predicted(loop, unit):
 
 def test_the_search_sees_the_transfers_that_a_deeper_graph_saves(write):
     model = {"extends": "hycube4x4", "costs": {"launch": 0, "dma_bytes_per_cycle": 4}}
+    model["costs"]["dma_setup"] = 200
     config = {"kernel": str(write("rows.c", ROWS)), "model": model, "args": {"a": {}}}
     plain = cgra.run(config)
     searched = cgra.run(config, settings=AUTO)
     assert searched.loops[0].depth == 2
-    assert (plain.dma_bytes, searched.dma_bytes) == (16 * 4096, 2 * 4096)
+    assert searched.cycle_split["transfer"] < plain.cycle_split["transfer"] / 1.5
     before, after = predicted(searched.loops[0], "cycles")
     assert before == pytest.approx(plain.total_cycles, rel=0.03)
     assert after == pytest.approx(searched.total_cycles, rel=0.03)

@@ -14,6 +14,7 @@ from cgra.limits import MAX_TESTBENCH_BYTES, MAX_TESTBENCH_LINES
 from cgra.models.configuration import Configuration
 from cgra.sim.launch import Launch, LaunchOutcome, Segment
 from cgra.sim.residency import ContextRing
+from cgra.sim.scratchpad import scratchpad_origin
 
 FORMAT = 1
 Bytes = NDArray[np.uint8]
@@ -54,7 +55,11 @@ class Testbench:
         self._table: list[tuple[int, int, int]] = []
         # For each base and size, where the testbench keeps the segment, and what it holds.
         self._kept: dict[tuple[int, int], tuple[int, Bytes]] = {}
-        self._bytes = self._most_segments = 0
+        self._most_segments = 0
+        # A scratchpad of a stated size comes first in the testbench's memory, byte for byte.
+        size = layout.fabric.memory.size or 0
+        self._scratchpad = np.zeros(size if size <= MAX_TESTBENCH_BYTES else 0, np.uint8)
+        self._bytes = self._scratchpad.size
         self._add(Command.FORMAT, FORMAT)
 
     def add(
@@ -128,11 +133,16 @@ class Testbench:
             self._most_segments = max(self._most_segments, len(table))
 
     def _place(self, segment: Segment) -> tuple[int, Bytes]:
+        offset = segment.base - scratchpad_origin(self.layout.fabric.memory)
+        if 0 <= offset <= self._scratchpad.size - segment.data.size:
+            return offset, self._scratchpad[offset : offset + segment.data.size]
+        if not segment.data.size:
+            return 0, segment.data
         key = segment.base, segment.data.size
         if key not in self._kept:
             self._kept[key] = self._bytes, np.zeros(segment.data.size, np.uint8)
             self._bytes += segment.data.size
-            if self._bytes > MAX_TESTBENCH_BYTES:
+            if self._bytes - self._scratchpad.size > MAX_TESTBENCH_BYTES:
                 limit = f"{MAX_TESTBENCH_BYTES >> 20} MiB"
                 raise InputError(f"the testbench needs over {limit} of memory", _SMALLER)
         return self._kept[key]

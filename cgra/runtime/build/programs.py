@@ -103,6 +103,8 @@ class Programs:
         if ir == self.kernel.ir and not loops:
             return self.reference
         module = read_module(ir)
+        if is_staged:
+            transfers.report_steering(module, self.kernel.symbol, [each.manifest for each in loops])
         if any(isinstance(loop, Mapped) for loop in loops):
             environment.guard_launches(module, self.kernel)
         return self._link(module, launch_modules(loops, is_staged), is_staged=is_staged)

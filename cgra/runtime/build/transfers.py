@@ -1,15 +1,18 @@
-"""Instruments a host program to report its accesses, which keeps the scratchpad coherent."""
+"""Instruments a host program to report its accesses, and where it needs a launch's results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from cgra.dfg.manifest import Manifest
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Module
 from cgra.runtime.build.instrumenting import PointerUses, insert_before
+from cgra.runtime.build.steering import steered_instructions
 
 DECLARATIONS = (
     "declare void @cgra_host_reads(ptr, i64)",
     "declare void @cgra_host_writes(ptr, i64)",
     "declare void @cgra_host_touches_all()",
+    "declare void @cgra_results_needed()",
 )
 
 
@@ -24,3 +27,10 @@ def report_accesses(module: Module) -> None:
             yield f"call void @cgra_host_{verb}(ptr {pointer}, i64 {size})"
 
     insert_before(module, reports)
+
+
+def report_steering(module: Module, kernel: str, manifests: Sequence[Manifest | None]) -> None:
+    """All launches are in the function `kernel`."""
+    defined = {symbol for symbol, each in module.functions.items() if each.blocks}
+    steered = steered_instructions(module.functions[kernel], manifests, defined)
+    insert_before(module, lambda each: ["call void @cgra_results_needed()"] * (each in steered))

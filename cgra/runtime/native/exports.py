@@ -4,7 +4,7 @@ OWN = """
     start stack stack_mark stack_release copy check check_division place assume launch count
     unreachable note_undefined host_address sample kernel_called kernel_returned position landed
     lend host_reads host_writes computes_floats may_set_errno reads_errno reads_flags sets_flags
-    launch_declined count_copies are_apart stage results_taken host_touches_all
+    launch_declined count_copies are_apart stage results_needed results_taken host_touches_all
 """
 # Each function of the support library, and the symbols that it stands in for.
 REPLACES = {

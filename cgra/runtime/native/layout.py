@@ -206,7 +206,6 @@ class LoopRecord(Structure):
     host_addresses: int
     returns_pointers: int
     has_exit: int
-    steers: int  # its results may decide what the host launches next
     bank_words: int  # that an iteration's accesses take
     load_cycles: int
     switch_cycles: int

@@ -110,11 +110,11 @@ void cgra_host_touches_all(void) {
   evict_all_buffers();
 }
 
-/* The host needs a launch's results at once if they may steer it to the next launch. Otherwise a
- * compiler can put off their use until the next launch's transfers are queued. */
-void cgra_results_taken(word index) {
-  if (control->loops[index].steers) host_waits_for_array();
-  else ahead.is_ahead = control->overlaps;
+/* The host goes on without a launch's results, until it needs them as steering.py explains. */
+void cgra_results_taken(word index) { ahead.is_ahead = control->overlaps; }
+
+void cgra_results_needed(void) {
+  if (ahead.is_ahead) host_waits_for_array();
 }
 
 /* A machine would just drop what it holds of an object that ends. The changes are still copied,

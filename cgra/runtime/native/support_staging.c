@@ -129,7 +129,9 @@ static int allocate_buffer(struct need *need, number spare, int is_skewed) {
 }
 
 static int allocate_missing(word room) {
-  number spare = (number)(control->capacity - room * (control->overlaps ? 2 : 1)) / (number)(2 * need_count);
+  /* A window that has used up its room needs a second buffer to move into. There is a gap for that,
+   * wherever the first one lies, if each takes at most a third of the scratchpad. */
+  number spare = (number)(control->capacity - 3 * room) / (number)(3 * need_count);
   for (word i = 0; i < need_count; i++) {
     struct need *need = &needs[i];
     if (need->buffer || allocate_buffer(need, most(spare, 0), control->banks > 1)) continue;

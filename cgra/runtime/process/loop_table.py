@@ -248,7 +248,6 @@ class LoopTable:
         record.host_addresses = manifest.host_addresses
         record.has_exit = manifest.has_exit
         record.returns_pointers = any(result.type == "ptr" for result in manifest.live_outs)
-        record.steers = bool(manifest.results)
         record.array_count = len(manifest.arrays)
         record.arrays = self._write(array_records(manifest))
         if self.is_staged():
