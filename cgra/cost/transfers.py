@@ -19,6 +19,10 @@ def set_up_cycles(host: Host) -> SetUpCycles:
         region=2 * cycles.int + 2 * comparison + cycles.store,
         transfer=4 * register + 2 * comparison + 4 * cycles.store,
         dimension=3 * register,
+        value=register,
+        # Two divisions by numbers of about eight bits, and a few products and tests.
+        sizing=2 * (cycles.div + host.penalties.div_leading_zero * (host.width - 8))
+        + 8 * cycles.int,
     )
 
 

@@ -65,7 +65,7 @@ def measured_workload(dfg: Dfg, profile: LoopProfile) -> Workload:
         copies = 1 + sum(out.name.startswith(COPY_RAN) for out in dfg.live_outs if out.type == "i1")
         trips = max((profile.iterations / profile.launches - 1) / copies + 1, 1)
     return Workload(
-        profile.launches,
+        profile.launches + profile.cuts,
         round(profile.launches * trips),
         profile.switches,
         samples,

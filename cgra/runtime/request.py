@@ -133,6 +133,8 @@ class LoopEvents:
     straddles: int = 0
     peak_bytes: int = 0
     resident_switches: int = 0
+    # Those of the launches that go on where another piece of the host's one launch stopped.
+    cuts: int = 0
     # On a sequenced array, the runs of each instruction.
     executed: tuple[int, ...] = ()
     transfers: TransferEvents = NO_TRANSFERS
@@ -257,3 +259,5 @@ class LoopProfile:
     turns: Turns | None = None
     # Over all launches, if the graph has an exit and its StandIn counts them. Otherwise 0.
     iterations: int = 0
+    # The further pieces, besides the `launches`.
+    cuts: int = 0

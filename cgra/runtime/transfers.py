@@ -11,12 +11,15 @@ from cgra.runtime.native.layout import MOST_SPANS, SpanKind, SpanRecord
 class SetUpCycles(NamedTuple):
     """The host's cycles to look up one region of a launch, and to set up one transfer.
 
-    A transfer of several rows costs `dimension` more for each dimension that repeats them.
+    A transfer of several rows costs `dimension` more for each dimension that repeats them. A
+    launch that is cut costs `sizing` once, and `value` for each that a further piece is told anew.
     """
 
     region: int = 0
     transfer: int = 0
     dimension: int = 0
+    value: int = 0
+    sizing: int = 0
 
 
 @dataclass(frozen=True)

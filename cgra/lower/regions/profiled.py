@@ -15,5 +15,7 @@ def profiled_manifest(source: Dfg, fabric: Fabric) -> Manifest:
     manifest = manifest_of(source)
     if not fabric.has_scratchpad:
         return manifest
-    placed = place_in_regions(mark_range(prepare(source, fabric), fabric), fabric)
+    # A stand-in cannot tell in which piece an exit is taken, so such a loop counts as uncut.
+    prepared = replace(prepare(source, fabric), speculative=True)
+    placed = place_in_regions(mark_range(prepared, fabric), fabric)
     return replace(manifest, regions=placed.regions or manifest.regions, counts=placed.counts)

@@ -225,6 +225,7 @@ class LoopRecord(Structure):
     transfers: TransferRecord
     peak_bytes: int
     resident_switches: int
+    cuts: int
 
 
 @record
@@ -295,6 +296,8 @@ class Control(Structure):
     region_cycles: int
     transfer_cycles: int
     dimension_cycles: int
+    value_cycles: int
+    sizing_cycles: int
     span_count: int
     peak_resident: int  # the most bytes that the scratchpad has held
     resident_contexts: int  # 0 where the array holds one loop at a time

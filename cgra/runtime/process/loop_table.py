@@ -199,6 +199,7 @@ class LoopTable:
             scratchpad_bytes=self._run.control.peak_resident,
             order=self._order,
             iterations=record.iterations,
+            cuts=record.cuts,
         )
 
     @cached_property

@@ -40,12 +40,16 @@ def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
     size = memory.size or control.address_limit // 2
     addresses = max(control.address_limit - control.origin, 0)
     control.capacity = min(size, addresses, MOST_SCRATCHPAD_BYTES)
+    control.value_cycles = request.set_up.value
+    control.sizing_cycles = request.set_up.sizing
     control.beat_bytes = beat_bytes(fabric)
     if control.beat_bytes:
         control.beat_words = least_words(memory, control.beat_bytes)
         control.dma_setup = fabric.costs.dma_setup
         control.overlaps = fabric.costs.dma_overlap
-        control.region_cycles, control.transfer_cycles, control.dimension_cycles = request.set_up
+        control.region_cycles = request.set_up.region
+        control.transfer_cycles = request.set_up.transfer
+        control.dimension_cycles = request.set_up.dimension
 
 
 def array_records(manifest: Manifest) -> list[ArrayRecord]:
