@@ -8,6 +8,7 @@ from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import LiveIn, Scalar, emit_word
 from cgra.dfg.types import PTR, bits, mask
 from cgra.dfg.upper_words import emit_joined, words_of_result
+from cgra.runtime.build.pieces import PIECE_DECLARATIONS, PieceLoop, can_be_cut, range_marks
 from cgra.runtime.native.layout import LAYOUT_WORDS, REGION_WORDS, constant_pointer
 from cgra.runtime.request import Mapped, StandIn
 
@@ -21,6 +22,7 @@ _DECLARATIONS = (
     "declare void @cgra_count_copies(i64, i64, i64, i64)",
     "declare i64 @cgra_host_address(i64)",
     "declare void @cgra_sample(i64, ptr)",
+    *PIECE_DECLARATIONS,
 )
 
 
@@ -29,6 +31,8 @@ def launch_modules(loops: Sequence[Mapped | StandIn], is_staged: bool = False) -
     out = Emitter()
     stand_ins = []
     for index, loop in enumerate(loops):
+        if is_staged and loop.manifest and can_be_cut(loop.manifest):
+            _Launcher(out, index, loop.manifest, is_staged).emit_describer()
         out.lines.append(f"define void @cgra.loop.{index}(ptr %ins, ptr %outs) {{")
         if isinstance(loop, Mapped):
             _Launcher(out, index, loop.manifest, is_staged).emit()
@@ -65,6 +69,7 @@ class _Launcher:
     def emit(self) -> None:
         out = self._out
         manifest = self._manifest
+        pieces = self._piece_loop()
         out.do("br label %place")
         out.label("place")
         out.do(f"%words = call ptr @cgra_place(i64 {self._index}, ptr %ins)")
@@ -75,17 +80,25 @@ class _Launcher:
             noted = out.value(f"call i64 @cgra_assume(i64 {holds}, i64 {number})")
             self._go_on_if(f"icmp ne i64 {noted}, 0", f"assumed.{number}")
         if self._is_staged:
-            self._write_regions(self._live_ins("%ins"))
+            self._state_regions(pieces)
         staged = out.value(f"call i64 @cgra_stage(i64 {self._index})")
         self._go_on_if(f"icmp ne i64 {staged}, 0", "accepted")
         if self._is_staged:
             self._known = self._live_ins("%words") | self._layout()
+        if pieces:
+            self._known |= pieces.resume(self._known)
         given = (*manifest.counts, *manifest.parameters)
         for position, scalar in enumerate(given, len(manifest.live_ins)):
             out.do(f"store i64 {self._word(scalar)}, ptr {out.word_at('%words', position)}")
         out.do(f"%launched = call i64 @cgra_launch(i64 {self._index})")
         out.do(f"br i1 {out.resize('%launched', 64, 1)}, label %done, label %place")
         out.label("done")
+        if pieces:
+            names = (each.name for each in manifest.live_outs)
+            places = {
+                name: at for at, name in enumerate(names, len(manifest.live_ins) + len(given))
+            }
+            pieces.repeat("place", self._known, lambda name: self._load(places[name]))
         self._count(len(manifest.live_ins) + len(given))
         self._live_outs(len(manifest.live_ins) + len(given))
         self._take_results()
@@ -94,9 +107,39 @@ class _Launcher:
 
     def emit_transfers_alone(self) -> None:
         """For a loop that runs on the CPU, in a profile."""
-        self._write_regions(self._live_ins("%ins"))
+        pieces = self._piece_loop()
+        self._out.do("br label %place")
+        self._out.label("place")
+        self._state_regions(pieces)
         self._out.value(f"call i64 @cgra_stage(i64 {self._index})")
+        if pieces:
+            pieces.repeat("place", {}, live_out=None)
         self._take_results()
+
+    def emit_describer(self) -> None:
+        """A function that writes the region words of any piece of a launch."""
+        out = self._out
+        out.lines.append(f"define void {self._describer}(ptr %ins, i64 %first, i64 %count) {{")
+        self._write_regions(
+            self._live_ins("%ins") | range_marks(self._manifest, "%first", "%count")
+        )
+        out.lines += ["  ret void", "}"]
+
+    @property
+    def _describer(self) -> str:
+        return f"@cgra.regions.{self._index}"
+
+    def _piece_loop(self) -> PieceLoop | None:
+        if self._is_staged and can_be_cut(self._manifest):
+            return PieceLoop(self._out, self._index, self._manifest, self._describer)
+        return None
+
+    def _state_regions(self, pieces: PieceLoop | None) -> None:
+        known = self._live_ins("%ins")
+        if pieces:
+            pieces.choose(known)
+        else:
+            self._write_regions(known)
 
     def _live_ins(self, words: str) -> dict[Scalar, str]:
         """Those of `%ins` have the host's addresses, and those of `%words` the array's."""

@@ -4,6 +4,7 @@ from collections import Counter
 
 from cgra.dfg.manifest import Manifest
 from cgra.models.fabric import Fabric
+from cgra.runtime.build.pieces import can_be_cut
 from cgra.runtime.process.loop_table import LoopTable
 from cgra.runtime.request import FailureKind, LaunchFailure
 
@@ -21,8 +22,9 @@ def too_small(table: LoopTable, index: int, manifest: Manifest, fabric: Fabric) 
     if others := sizes[_LISTED_ARRAYS:]:
         listed[_LISTED_ARRAYS:] = [f"others: {sum(size for _, size in others):,}"]
     needed = rooms.total()
+    what = "even one iteration of this loop" if can_be_cut(manifest) else "this loop"
     reason = (
-        f"{manifest.loop}: this loop needs {needed:,} bytes of data ({', '.join(listed)}), but the "
+        f"{manifest.loop}: {what} needs {needed:,} bytes of data ({', '.join(listed)}), but the "
         f"scratchpad of model '{fabric.name}' holds {fabric.memory.size:,}; "
         f"--set model.memory.size={needed} would do"
     )

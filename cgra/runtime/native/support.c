@@ -12,6 +12,7 @@
 #include "support_footprint.c"
 #include "support_staging.c"
 #include "support_launch.c"
+#include "support_pieces.c"
 #include "support_environment.c"
 #include "support_rehearsal.c"
 #include "support_calls.c"
