@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -131,6 +132,10 @@ class Evaluator:
         self._budget.work += (visits - self._visits_charged) * _WORK_PER_VISIT
         self._visits_charged = visits
         return self._budget.work_left
+
+    def limited_to(self, work: float) -> AbstractContextManager[None]:
+        """For a while, at most so much further work is left."""
+        return self._budget.limited_to(min(work, self.work_left))
 
     def candidate(self, steps: Sequence[Step]) -> Candidate | None:
         """None if the model cannot run the graph. Pipelines that give one graph share one."""

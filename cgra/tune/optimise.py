@@ -17,6 +17,9 @@ from cgra.tune.search import Search
 from cgra.tune.search_space import Variant, requested_pipelines, searched_levels, searched_variants
 from cgra.tune.short_search import promising_variants
 
+# Of a short search's work. The rest goes to the mapper.
+_SHARE_FOR_BUILDS = 0.4
+
 
 @dataclass(frozen=True)
 class TunedLoop:
@@ -76,8 +79,10 @@ def _choose(builder: PlanBuilder, settings: PassSettings, tools: Tools) -> Tuned
     try:
         search.consider([Variant(each, series=each) for each in pipelines], requested=True)
         if is_auto and builder.plan.search == "short":
-            with tools.budget.limited_to(tools.short_work):
-                search.consider_briefly(promising_variants(settings, evaluator))
+            with evaluator.limited_to(tools.short_work * _SHARE_FOR_BUILDS):
+                variants = promising_variants(settings, evaluator)
+            with evaluator.limited_to(tools.short_work * (1 - _SHARE_FOR_BUILDS)):
+                search.consider_briefly(variants)
                 search.shorten_best()
         elif is_auto:
             search.consider(searched_variants(settings, builder))

@@ -85,12 +85,12 @@ def searched_variants(settings: PassSettings, builder: PlanBuilder) -> list[Vari
     variants = [
         variant
         for depth in range(1, deepest + 1)
-        for variant in _variants_at(depth, settings, builder)
+        for variant in variants_at(depth, settings, builder)
     ]
     return sorted(variants, key=lambda variant: variant.size)
 
 
-def _variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> Iterator[Variant]:
+def variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> Iterator[Variant]:
     flatten = _flatten(depth)
     try:
         dfg = builder.build(flatten if settings.default else settings.steps).dfg

@@ -14,44 +14,42 @@ from cgra.dfg.ops.opcode import Const
 from cgra.passes.pipeline import PassSettings
 from cgra.tune.evaluator import Candidate, Evaluator
 from cgra.tune.fill import most_ops, usable_slots
-from cgra.tune.search_space import Variant, searched_levels, searched_variants
+from cgra.tune.search_space import Variant, searched_levels, variants_at
 
 # Rules of thumb: so many variants are built, if they promise this share of the least cost so far.
 _MOST_VARIANTS = 4
 _PROMISING = 0.95
-# The share of the budget that building them may take.
-_SHARE_FOR_BUILDS = 0.6
+# Passes may shrink a deeper graph of so many times the usual limit. A larger one is not built.
+_LARGEST_NEST = 3
 # So many ops count as doubling the cost, since a large graph reaches its bound less often.
 _OPS_TO_DOUBLE = 1200
 _AS_IT_IS = Variant(())
 
 
 def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Variant]:
+    """The first has the innermost level alone, and no unrolling."""
     builder = evaluator.builder
-    for_mapping = evaluator.work_left * (1 - _SHARE_FOR_BUILDS)
-    variants = searched_variants(settings, builder)
     chosen: list[Variant] = []
     guesses: list[tuple[float, Variant]] = []
     least = inf
     for depth in range(1, searched_levels(settings, builder) + 1):
-        at_depth = [each for each in variants if each.depth == depth]
-        at_depth.sort(key=lambda each: each.per_op > 1)
-        if not at_depth or (chosen and not _has_launches_to_save(evaluator, chosen[-1], least)):
+        if chosen and not _has_launches_to_save(evaluator, chosen[-1], least):
             break
-        plain = at_depth[0]
-        candidate = evaluator.candidate(plain.steps)
-        if candidate is None:
-            continue
-        chosen.append(plain)
-        least = min(least, _guess(evaluator, candidate))
-        guesses += _guesses(evaluator, candidate, at_depth)
+        if chosen and len(builder.source(depth).nodes) > _LARGEST_NEST * most_ops(builder.fabric):
+            break
+        variants = sorted(variants_at(depth, settings, builder), key=lambda each: each.per_op > 1)
+        if variants and (plain := evaluator.candidate(variants[0].steps)):
+            chosen.append(variants[0])
+            least = min(least, _guess(evaluator, plain))
+            guesses += _guesses(evaluator, plain, variants)
     guesses.sort(key=lambda guess: guess[0])
-    for cost, variant in guesses[:_MOST_VARIANTS]:
-        if cost < least * _PROMISING and evaluator.work_left > for_mapping:
-            chosen.append(variant)
-            # A factor that keeps its promise leaves the others nothing to gain.
-            if candidate := evaluator.candidate(variant.steps):
-                least = min(least, _guess(evaluator, candidate))
+    for number, (cost, variant) in enumerate(guesses[:_MOST_VARIANTS]):
+        if cost >= least * _PROMISING or (number and evaluator.work_left <= 0):
+            break
+        chosen.append(variant)
+        # A factor that keeps its promise leaves the others nothing to gain.
+        if candidate := evaluator.candidate(variant.steps):
+            least = min(least, _guess(evaluator, candidate))
     return chosen
 
 

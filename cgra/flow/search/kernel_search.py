@@ -12,6 +12,7 @@ Estimates decide only what is tried. The result is the round that was cheapest w
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 from cgra.errors import UnsupportedError
 from cgra.flow.formats.serial import digest, to_plain
@@ -23,6 +24,7 @@ from cgra.flow.search.summary import summary_of
 from cgra.flow.store.cache import code_digest
 from cgra.frontend.kernel import Kernel
 from cgra.mapper.answer import WORK_PER_SECOND
+from cgra.tune.nests.proposals import Proposal
 from cgra.tune.plan import SearchKind
 
 # Builds the builder's job, runs it and compares it with the CPU.
@@ -36,13 +38,15 @@ _NEGLIGIBLE = 0.015
 _WORTH_A_ROUND = 0.1
 # A run takes about so many times its estimate, which knows nothing of bad luck.
 _USUAL_ERROR = 1.25
+_ALIKE = 1.08
 # A last round only to join the parts' best has to promise this share.
 _WORTH_JOINING = 0.02
 # The counted work after which -O2 starts no further trial, in the mapper's nominal seconds.
-_WORK_AT_O2 = 8.0
-# The work of a round besides tuning: to compile, and to simulate and emulate each cycle.
+_WORK_AT_O2 = 6.5
+# The work of a round besides tuning: to compile it and each op, and to run each cycle.
 _WORK_PER_ROUND = 1.5
-_WORK_PER_CYCLE = 2e-7
+_WORK_PER_OP = 0.005
+_WORK_PER_CYCLE = 4e-8
 
 
 def best_run(builder: JobBuilder, run: Runner) -> JobResult:
@@ -103,32 +107,48 @@ class _KernelSearch:
     def _search(self) -> None:
         self._builder.options.say("estimating schedules")
         self._try({part: Choice(part.proposals[0].steps, "short") for part in self._hot})
+        # Where a schedule has failed outright, the loops as written may still gain by passes.
+        failed = [part for part in self._hot if self._is_worth(part, part.proposals[-1])]
+        if failed:
+            best = {part: self._best_choice(part) for part in self._hot}
+            self._try(best | dict.fromkeys(failed, Choice((), "short")))
         self._try_further(_WORTH_A_ROUND, _WORK_AT_O2)
         self._join()
         if self._config.optimisation_level < 3:
             return
         limit = self._config.mapper.time_limit * WORK_PER_SECOND * len(self._hot)
-        self._try_further(None, self._work + limit)
+        self._try_further(-inf, self._work + limit)
         self._try({part: self._best_choice(part)._replace(search="full") for part in self._hot})
         self._join(least_gain=0)
 
-    def _try_further(self, least_gain: float | None, most_work: float) -> None:
-        """With no `least_gain`, every proposal gets its round."""
+    def _try_further(self, least_gain: float, most_work: float) -> None:
         while self._work < most_work and not self._mismatch:
             untried = {part: self._next_choice(part, least_gain) for part in self._hot}
             if not any(untried.values()):
                 return
             self._try({part: untried[part] or self._best_choice(part) for part in self._hot})
 
-    def _next_choice(self, part: Part, least_gain: float | None) -> Choice | None:
-        cycles = self._best_round_for(part).of(part).cycles
-        whole = self._best_round.result.total_cycles or 0
-        for proposal in part.proposals:
-            choice = Choice(proposal.steps, "short")
-            gain = cycles - _USUAL_ERROR * proposal.cycles
-            if (part, choice) not in self._tried and (not least_gain or gain > least_gain * whole):
-                return choice
-        return None
+    def _next_choice(self, part: Part, least_gain: float) -> Choice | None:
+        worth = (each for each in part.proposals if self._is_worth(part, each, least_gain))
+        return next((Choice(each.steps, "short") for each in worth), None)
+
+    def _is_worth(self, part: Part, proposal: Proposal, least_gain: float = _WORTH_A_ROUND) -> bool:
+        """Whether it is untried, and promises this share of the whole kernel's cycles."""
+        if (part, Choice(proposal.steps, "short")) in self._tried:
+            return False
+        gain = self._best_round_for(part).of(part).cycles - self._expected_cycles(part, proposal)
+        return gain > least_gain * (self._best_round.result.total_cycles or 1)
+
+    def _expected_cycles(self, part: Part, proposal: Proposal) -> float:
+        """Schedules with about the same estimate are much alike, and so go wrong alike."""
+        alike = {
+            each.steps
+            for each in part.proposals
+            if each.steps and proposal.steps and proposal.cycles < _ALIKE * each.cycles
+        }
+        rounds = (each for each in self._rounds if each.choices.get(part, Choice()).steps in alike)
+        usual = _USUAL_ERROR * proposal.cycles
+        return max(usual, min((each.of(part).cycles for each in rounds), default=0))
 
     def _join(self, least_gain: float = _WORTH_JOINING) -> None:
         best = self._best_round
@@ -146,7 +166,9 @@ class _KernelSearch:
         with suppress(UnsupportedError):
             builder = builder_for(choices, self._parts, self._builder)
             result = self._run(builder)
-            self._work += builder.work + _WORK_PER_CYCLE * (result.total_cycles or 0)
+            ops = sum(loop.ops or 0 for loop in result.loops)
+            self._work += builder.work + _WORK_PER_OP * ops
+            self._work += _WORK_PER_CYCLE * (result.total_cycles or 0)
             self._cut_short |= any(loop.cut_short for loop in result.loops)
             self._rounds.append(measured(choices, self._parts, builder, result))
 
@@ -165,9 +187,10 @@ class _KernelSearch:
         return min(allowed, key=lambda each: each.cost)
 
     def _best_round_for(self, part: Part) -> Round:
+        together = {part}.union(*(s for each in self._rounds for s in each.joined if part in s))
         costed = (each for each in self._rounds if each.result.cost)
-        sound = (each for each in costed if part not in each.on_host - self._first.on_host)
-        return min(sound, key=lambda each: each.of(part).cost)
+        sound = (each for each in costed if not together & each.on_host - self._first.on_host)
+        return min(sound, key=lambda each: sum(each.of(other).cost for other in together))
 
     def _best_choice(self, part: Part) -> Choice:
         return self._best_round_for(part).choices.get(part, Choice())

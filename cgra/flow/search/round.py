@@ -33,12 +33,16 @@ class PartCost(NamedTuple):
 
 @dataclass(frozen=True)
 class Round:
-    """One run of the kernel. `on_host` are the parts with a loop that the array could not take."""
+    """One run of the kernel. `on_host` are the parts with a loop that the array could not take.
+
+    Each set in `joined` has parts that run in one launch, so that only their sum has a meaning.
+    """
 
     choices: Choices
     result: JobResult
     parts: Mapping[Part, PartCost]
     on_host: frozenset[Part]
+    joined: tuple[frozenset[Part], ...]
 
     @property
     def cost(self) -> float:
@@ -70,7 +74,10 @@ def measured(choices: Choices, parts: Parts, builder: JobBuilder, ran: JobResult
     for part, cycles, energy in _shares(parts, builder, ran):
         cost = energy if is_energy else cycles
         sums[part] = PartCost(sums[part].cycles + cycles, sums[part].cost + cost)
-    return Round(choices, ran, dict(sums), left_on_host(ran, parts))
+    sources = builder.source_loops
+    launched = ([each.name, *sources[each.name].absorbed(each.depth)] for each in ran.mapped_loops)
+    joined = tuple(frozenset(map(parts.of, names)) for names in launched)
+    return Round(choices, ran, dict(sums), left_on_host(ran, parts), joined)
 
 
 def _shares(

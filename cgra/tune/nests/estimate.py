@@ -156,20 +156,18 @@ class NestEstimator:
         total = Estimate(level.iterations * (own + _HOST_CYCLES_PER_VISIT))
         for inner in level.inner:
             total = total.plus(self._level(inner, jams, factors))
-            total = total.plus(self._corners(level, inner, jams, factors))
+            for jam in jams:
+                if jam.counter in inner.bound_symbols and inner.iterations:
+                    others = tuple(each for each in jams if each is not jam)
+                    total = total.plus(self._corners(inner, jam, others, factors))
         return total
 
-    def _corners(self, level: Level, inner: Level, jams: Jams, factors: Factors) -> Estimate:
+    def _corners(self, level: Level, jam: Jam, others: Jams, factors: Factors) -> Estimate:
         """Jammed rows of a triangle share the shortest one's range, and the host runs the rest."""
-        index = level.loop.index
-        factor = jams[-1].factor if jams and jams[-1].counter == index else 1
-        if factor == 1 or index not in inner.loop.bound_symbols or not inner.iterations:
-            return Estimate(0)
-        bodies = (factor - 1) * factor / 2 * inner.starts
-        if inner.inner:
-            alone = self._level(inner, jams[:-1], factors)
-            return Estimate(alone.cycles * bodies / inner.iterations)
-        counts = self._work.in_each_iteration(inner.loop, jams[:-1])
+        bodies = (jam.factor - 1) * jam.factor / 2 * level.starts
+        if level.inner:
+            return Estimate(self._level(level, others, factors).cycles * bodies / level.iterations)
+        counts = self._work.in_each_iteration(level.loop, others)
         return Estimate(bodies * _WEIGHT_OF_CORNERS * self.capacity.host_cycles(counts))
 
     def _innermost(self, level: Level, jams: Jams) -> Estimate:
@@ -183,7 +181,8 @@ class NestEstimator:
     def _flattened(self, level: Level, jams: Jams) -> Estimate:
         """With both levels in one graph, the code between the loops takes slots in every turn."""
         inner, *others = level.inner
-        if others or level.loop.index in inner.loop.bound_symbols or not inner.iterations:
+        indices = {level.loop.index, *(jam.counter for jam in jams)}
+        if others or indices & inner.bound_symbols or not inner.iterations:
             return Estimate(inf)
         parts = (
             self._work.in_each_iteration(inner.loop, jams),

@@ -58,6 +58,10 @@ class Level:
         return LoopAddress(frames[0].line, self.loop.level) if frames else None
 
     @cached_property
+    def bound_symbols(self) -> set[str]:
+        return self.loop.bound_symbols
+
+    @cached_property
     def starts(self) -> float:
         return sum(visit.times for visit in self.visits if visit.trips)
 

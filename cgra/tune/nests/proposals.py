@@ -11,10 +11,12 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from cgra.nest.applying import Application
-from cgra.nest.tree import Body, LoopNest
+from cgra.nest.symbols import symbols_in
+from cgra.nest.transform.step import Transformation
+from cgra.nest.tree import Body, LoopNest, walk
 from cgra.passes.pipeline import schedule_in
 from cgra.tune.nests.estimate import Capacity, Estimate, Factors, NestEstimator
-from cgra.tune.nests.levels import Level, LoopAddress, Values, chains
+from cgra.tune.nests.levels import Level, LoopAddress, Values, chains, evaluated
 from cgra.tune.nests.moves import MOVES
 
 _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
@@ -29,6 +31,11 @@ _JAMMED_LEVELS = 3
 _LEAST_GAIN = 0.03
 # Each jammed copy makes the compiler's and the mapper's work longer, and counts as this much.
 _PRICE_PER_COPY = 0.002
+# The corners of a triangle or a lag grow with the factor's square. LLVM takes a second for so many
+# statements, each time that it compiles the host's program.
+_MOST_IN_CORNERS = 1000
+# Where a corner has loops of its own, each is one more to map.
+_MOST_IF_CORNERS_ARE_LOOPS = 4
 
 
 class Proposal(NamedTuple):
@@ -39,7 +46,7 @@ class Proposal(NamedTuple):
 
 
 def proposals(nest: LoopNest, values: Values, capacity: Capacity) -> list[Proposal]:
-    """The best first. The nest as written is among them, and those that seem worse are not."""
+    """The best first, and the nest as written last. Those that seem worse than it are left out."""
     written = _Shape(nest, (), values, capacity)
     whole = written.estimator.estimate({}).cycles
     if not whole or any(chain[-1].address is None for chain in chains(written.estimator.levels)):
@@ -65,6 +72,7 @@ class _Shape:
         self.steps = steps
         self.estimator = NestEstimator(nest, values, capacity)
         self._values = values
+        self._known = set(values)
         self._chains = list(chains(self.estimator.levels))
         self._tested: set[tuple[LoopAddress | None, int]] = set()
         # The least factor at which each loop is known to be refused.
@@ -97,7 +105,7 @@ class _Shape:
         steps = schedule_in(pipeline)
         for step in steps:
             changed = Application(nest, 0, step.transformation).nest
-            if changed.body == nest.body:
+            if changed.body == nest.body or self._fails_its_checks(changed):
                 return None
             nest = changed
         if nest.body in seen:
@@ -157,6 +165,8 @@ class _Shape:
     def _allowed(self, level: Level) -> list[int]:
         longest = max((visit.trips for visit in level.visits), default=0)
         below = min(self._refused.get(level, longest + 1), longest + 1)
+        if any(each.inner and level.loop.index in each.bound_symbols for each in level.inner):
+            below = min(below, _MOST_IF_CORNERS_ARE_LOOPS + 1)
         return [factor for factor in _FACTORS if factor < below]
 
     def _with_namesakes(self, level: Level, factor: int) -> Factors:
@@ -170,12 +180,27 @@ class _Shape:
             if (level.address, each) not in self._tested and level not in self._refused_at(each):
                 self._tested.add((level.address, each))
                 (step,) = schedule_in(_jam(level, each))
-                refusals = Application(self.nest, 0, step.transformation).refusals
-                refused = {id(loop) for loop, _ in refusals}
-                for *_, other in self._chains:
-                    if id(other.loop) in refused:
-                        self._refused[other] = min(each, self._refused.get(other, each))
+                for other in self._refusing(step.transformation, level.address, each):
+                    self._refused[other] = min(each, self._refused.get(other, each))
         return level not in self._refused_at(factor)
+
+    def _refusing(
+        self, jam: Transformation, address: LoopAddress | None, factor: int
+    ) -> list[Level]:
+        """The loops that cannot be jammed so, or only in a way that is of no use."""
+        application = Application(self.nest, 0, jam)
+        levels = [chain[-1] for chain in self._chains if chain[-1].address == address]
+        corners = _size(application.nest) - (factor + 1) * _size(self.nest)
+        if corners > _MOST_IN_CORNERS or self._fails_its_checks(application.nest):
+            return levels
+        refused = {id(loop) for loop, _ in application.refusals}
+        return [level for level in levels if id(level.loop) in refused]
+
+    def _fails_its_checks(self, nest: LoopNest) -> bool:
+        """Whether the host would fall back on the nest as written, at these sizes."""
+        rows = (each for array in nest.by_rows for each in nest.row_conditions[array])
+        known = (each for each in (*nest.conditions, *rows) if symbols_in(each) <= self._known)
+        return any(evaluated(each, self._values) < 0 for each in known)
 
     def _refused_at(self, factor: int) -> set[Level]:
         return {level for level, least in self._refused.items() if least <= factor}
@@ -203,6 +228,10 @@ def _best_legal(shapes: Sequence[_Shape], count: int) -> list[_Shape]:
         if not untested:
             return best
         untested[0].test()
+
+
+def _size(nest: LoopNest) -> int:
+    return sum(1 for _ in walk(nest.body))
 
 
 def _jam(level: Level, factor: int) -> str:
