@@ -1,6 +1,7 @@
 """Turns a graph into one that a model can run as it stands."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from cgra.dfg.analysis.implied_orders import without_implied
@@ -20,7 +21,9 @@ from cgra.lower.model_rules import (
 from cgra.lower.narrow.accesses import split_wide_accesses
 from cgra.lower.narrow.narrowing import narrow
 from cgra.lower.operands import limit_immediates, limit_initial_values, tap_live_outs
+from cgra.lower.pieces import mark_carried, mark_range
 from cgra.lower.prepare import prepare
+from cgra.lower.regions.placing import place_in_regions
 from cgra.lower.selects import split_selects
 from cgra.lower.widening import use_widening_products
 from cgra.models.fabric import Fabric
@@ -44,10 +47,12 @@ def lower(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> Dfg:
 def _order_words(dfg: Dfg, fabric: Fabric) -> Dfg:
     if (split := split_wide_accesses(dfg, fabric.width)) is not dfg:
         dfg = prepare(split, fabric)  # The addresses of upper words become counters.
-    return order_accesses(dfg, fabric)
+    ordered = replace(order_accesses(dfg, fabric), speculative=dfg.speculative)
+    return place_in_regions(mark_range(ordered, fabric), fabric)
 
 
 def _to_ops(dfg: Dfg, fabric: Fabric) -> Dfg:
+    dfg = mark_carried(dfg, fabric)
     dfg = expand_long_ops(use_widening_products(dfg, fabric), fabric)
     dfg = expand_missing(lower_counters(with_final_counts(dfg), fabric), fabric)
     dfg = split_selects(dfg, fabric)
