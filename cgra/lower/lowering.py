@@ -10,7 +10,7 @@ from cgra.dfg.verify import verify
 from cgra.lower.copies import replace_copies, skip_casts
 from cgra.lower.counters import lower_counters, with_final_counts
 from cgra.lower.expand.expansion import expand_missing
-from cgra.lower.long_ops import expand_long_ops
+from cgra.lower.expand.long_ops import expand_long_ops
 from cgra.lower.model_rules import (
     check_addresses,
     check_control,

@@ -195,7 +195,8 @@ class Splitter:
             [step] = counter.steps
             before = Operand(counter, 1, (apply("sub", counter.start, step),))
             return self._earlier(before, counter.type) + self._number(Operand(step))
-        total = self._number(Operand(counter.start))
+        # Not within its interval, which is that of the whole launch: a piece starts further on.
+        total = self._read(Operand(counter.start))
         levels = range(len(counter.steps))
         for level, step, count in zip(levels, counter.steps, self._dfg.counts, strict=True):
             steps = tuple(const(self._word, each == level) for each in levels)
