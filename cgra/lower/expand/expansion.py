@@ -18,7 +18,7 @@ from cgra.dfg.types import PTR, bits
 from cgra.lower.copies import COPIES
 from cgra.lower.expand import arithmetic, logic  # noqa: F401  (they register rules)
 from cgra.lower.expand.terms import RULES, Term
-from cgra.lower.selects import can_split_selects
+from cgra.lower.usable import usable_ops
 from cgra.models.fabric import Fabric
 
 # How many rules may be applied one within another. Four reach from `srem` through `sdiv` and
@@ -34,20 +34,6 @@ def expand_missing(dfg: Dfg, fabric: Fabric) -> Dfg:
     """An op for which no rule works stays as it is."""
     present = usable_ops(fabric)
     return expand_nodes(dfg, lambda node: body_in(present, node, fabric.width))
-
-
-def usable_ops(fabric: Fabric) -> frozenset[str]:
-    """Those that need no expansion."""
-    usable = {name for name in fabric.units_with if _fits_operands(name, fabric)}
-    if not fabric.conditionals:
-        usable.discard("select")
-    if can_split_selects(fabric):
-        usable.add("select")
-    return frozenset((*usable, *COPIES))
-
-
-def _fits_operands(name: str, fabric: Fabric) -> bool:
-    return name not in OPS or OPS[name].arity <= fabric.operands
 
 
 def body_in(present: frozenset[str], node: Node, width: int) -> Body | None:

@@ -10,9 +10,10 @@ from cgra.dfg.edit.editor import remove_dead, sort_nodes, substitute
 from cgra.dfg.graph import Dfg, Node
 from cgra.dfg.multiword.meanings import MEANINGS
 from cgra.dfg.ops.table import traits
-from cgra.lower.expand.expansion import body_in, usable_ops
+from cgra.lower.expand.expansion import body_in
 from cgra.lower.narrow.ranges import Ranges
 from cgra.lower.narrow.splitting import Splitter
+from cgra.lower.usable import usable_ops
 from cgra.models.fabric import Fabric
 
 _CLASSES = ("mul", "wide_mul", "div")

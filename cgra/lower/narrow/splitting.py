@@ -26,8 +26,8 @@ from cgra.dfg.verify import type_of
 from cgra.digraph import Digraph
 from cgra.errors import UnsupportedError
 from cgra.lower.copies import COPIES
-from cgra.lower.expand.expansion import usable_ops
 from cgra.lower.narrow.ranges import Ranges
+from cgra.lower.usable import usable_ops
 from cgra.lower.word_nodes import WordNodes
 from cgra.models.fabric import Fabric
 from cgra.wording import counted

@@ -6,7 +6,8 @@ from cgra.dfg.edit.bodies import expand_nodes
 from cgra.dfg.graph import Dfg, Node
 from cgra.dfg.ops.opcode import Body, Const
 from cgra.dfg.ops.table import OPS, effect
-from cgra.lower.expand.expansion import body_in, usable_ops
+from cgra.lower.expand.expansion import body_in
+from cgra.lower.usable import usable_ops
 from cgra.passes.context import PassContext, Regional
 
 
