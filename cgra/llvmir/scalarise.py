@@ -20,6 +20,7 @@ _LANEWISE_CALL = re.compile(
     r"@llvm\.([su](min|max|(add|sub)\.sat)|abs|fsh[lr]|ctpop|c[lt]t?z|bswap|bitreverse|fabs|sqrt"
     r"|fma|floor|ceil|trunc|rint|nearbyint|round|copysign)\.v\d+\w+"
 )
+_REDUCTION = re.compile(r"@llvm\.vector\.reduce\.(add|mul|and|or|xor|[su]min|[su]max)\.v\d+i\d+")
 
 
 def has_vectors(instruction: IrInstruction) -> bool:
@@ -63,7 +64,7 @@ def _can_split(each: IrInstruction) -> bool:
         case "bitcast" if _lanes(types[0]) != _lanes(types[1]):
             return all(0 < _bits(type) <= 64 for type in types)
         case "call":
-            return _LANEWISE_CALL.fullmatch(each.detail) is not None
+            return any(kind.fullmatch(each.detail) for kind in (_LANEWISE_CALL, _REDUCTION))
     return each.opcode in (*_LANEWISE, "phi", "shufflevector") and _lanes(each.type) > 0
 
 
@@ -128,6 +129,8 @@ class _Splitter:
             return f"freeze {self._moved(each, lane)}"
         if name == "bitcast" and _lanes(each.type) != _lanes(operands[0].type):
             return self._regrouped(operands[0], type, lane)
+        if name == "call" and (reduction := _REDUCTION.fullmatch(each.detail)):
+            return f"freeze {self._reduced(reduction[1], operands[0])}"
         parts = [self._lane(value, lane) for value in operands]
         head = " ".join((name, *each.flags))
         if name == "call":
@@ -138,6 +141,17 @@ class _Splitter:
         if len(parts) == 2:
             return f"{head} {each.detail} {parts[0]}, {parts[1].text}"
         return f"{head} {', '.join(map(str, parts))}"
+
+    def _reduced(self, op: str, vector: Value) -> Value:
+        total = self._lane(vector, 0)
+        type = total.type
+        for lane in range(1, _lanes(vector.type)):
+            term = self._lane(vector, lane)
+            if op in BINARY:
+                total = Value(type, self._value(f"{op} {total}, {term.text}"))
+            else:
+                total = Value(type, self._value(f"call {type} @llvm.{op}.{type}({total}, {term})"))
+        return total
 
     def _moved(self, each: IrInstruction, lane: int) -> Value:
         first, second, *rest = each.operands

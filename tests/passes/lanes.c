@@ -6,6 +6,7 @@
 #define EACH for (int i = 0; i < n; i++)
 
 typedef int16_t four __attribute__((vector_size(8)));
+typedef int32_t ints __attribute__((vector_size(16)));
 typedef union { uint32_t word; int8_t bytes[4]; } word;
 
 static int clamp(int x, int low, int high) { return x < low ? low : x > high ? high : x; }
@@ -90,6 +91,18 @@ void vector_sum(const four *a, four *total, int n) {
     four sum = {0};
     EACH sum += a[i];
     *total = sum;
+}
+
+int vector_dot(const four *a, const four *b, int n) {
+    int sum = 0;
+    EACH sum += __builtin_reduce_add(__builtin_convertvector(a[i], ints) * __builtin_convertvector(b[i], ints));
+    return sum;
+}
+
+int16_t vector_peak(const four *a, int n) {
+    int16_t sum = 0;
+    EACH sum ^= __builtin_reduce_max(a[i]);
+    return sum;
 }
 
 void widen_in_place(int16_t *buffer, int gap, int16_t offset, int n) {

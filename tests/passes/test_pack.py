@@ -60,6 +60,8 @@ def tally(text):
         ("reverse", EXACT, "load p_shuffle store"),
         ("larger_bytes", "none", "load load p_icmp.sgt p_select store"),
         ("vectors", "none", "load load p_add p_mul store " * 2),
+        ("vector_dot", "none", "load load p_dot.ss " * 2 + "add"),
+        ("vector_peak", "none", "load load p_smax lshr p_smax trunc xor"),
         ("widen_in_place", EXACT, "load p_extend.slow p_extend.shigh p_add p_add store store"),
         ("peak", EXACT, "load lshr p_umax lshr p_umax trunc umax"),
     ],
@@ -153,6 +155,12 @@ def test_a_bound_is_narrowed_only_where_that_changes_nothing(low, is_packed):
     result = run("activate", {"a": {"size": 16}, "low": low, "high": 300, "n": 16}, EXACT)
     assert result.status == "match"
     assert ("packed_smax" in op_counts(result.loops[0].graph)) == is_packed
+
+
+@pytest.mark.parametrize("function", ["vector_dot", "vector_peak"])
+def test_a_reduction_of_a_vector_gives_the_cpus_result(function):
+    arrays = {name: {"size": 36} for name in ("ab" if function == "vector_dot" else "a")}
+    assert access_types(run(function, arrays | {"n": 9}, "none")) == {"i32"}
 
 
 def test_the_verilog_runs_a_packed_loop_with_a_tail(cli, tmp_path):
