@@ -129,6 +129,9 @@ class _IterationPairs:
         self._domains: dict[tuple[int, str], str] = {}
         self._addresses: dict[tuple[int, str], list[_Sum]] = {}
         self._outer = [self._domain(loop, "s", ()) for loop in outer]
+        # The host checks these. Only those that relate two sizes can rule out a dependence.
+        relations = (each for each in nest.conditions if _relates_two_sizes(each))
+        self._outer += sorted({f"{self._sum(each, 's', ())} >= 0" for each in relations})
 
     def meeting(self, source: AccessSite, sink: AccessSite) -> str:
         constraints = list(self._outer)
@@ -192,6 +195,11 @@ class _IterationPairs:
 
     def _variable(self, *key: str) -> str:
         return self._variables.setdefault(key, f"x{len(self._variables)}")
+
+
+def _relates_two_sizes(condition: Polynomial) -> bool:
+    is_linear = all(len(monomial) == 1 for monomial in condition.terms)
+    return is_linear and len(condition.terms) == 2
 
 
 @lru_cache(maxsize=1 << 14)

@@ -132,7 +132,16 @@ def _row_strides(references: Sequence[_Reference]) -> list[Polynomial]:
         ((monomial, coefficient),) = stride.terms.items()
         return len(monomial), coefficient
 
-    return sorted(dict.fromkeys(strides()), key=length, reverse=True)
+    # The diagonal `a[j][j]` has a stride of its own, a little longer than the far more common row.
+    kept: list[Polynomial] = []
+    for stride, _ in Counter(strides()).most_common():
+        if not any(_is_near(stride.offset, each.offset) for each in kept):
+            kept.append(stride)
+    return sorted(kept, key=length, reverse=True)
+
+
+def _is_near(first: int, second: int) -> bool:
+    return abs(abs(first) - second) < second // 4
 
 
 def _divided(
@@ -146,6 +155,8 @@ def _divided(
         present = Counter(factors(monomial))
         if monomial and needed <= present and coefficient % size == 0:
             row += product(list((present - needed).elements()), coefficient // size)
+        elif monomial and not divisor and _is_near(coefficient, size):
+            row += product(factors(monomial), 1 if coefficient > 0 else -1)
     # `a[i + 1][j - 1]` has one constant for both subscripts, and `a[i * n + n - 1 - j]` one `n`.
     rest = offset - row * stride
     least = lowest(rest, loops).value

@@ -21,6 +21,7 @@ NESTS = {
     f"{SQUARE} p[i * m + j] = p[(i - 1) * m + j - 1];": {"store load <<"},
     f"{SQUARE} p[j] += 1;": {"load store <=", "store load <=", "store store <="},
     f"{SQUARE} a[i][j] = a[j][i];": {"store load <>", "load store <>"},
+    f"{SQUARE} a[i][j] = a[i - 1][j] + a[j + n][j];": {"store load <="},
     # The stores stay below the diagonal, and the loads above it.
     "for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[i][j] = a[j][i];": set(),
     "for (int i = 0; i < n; i++) p[2 * i] = p[2 * i + 3];": set(),

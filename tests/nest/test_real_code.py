@@ -116,10 +116,14 @@ void kernel(const struct matrix *s, unsigned *in, unsigned *out, unsigned count)
     *out++ = sum;
   }
 }"""
+IN_PAIRS = FILTER.replace("left = taps", "left = taps >> 1").replace(
+    "+ *p++", "+ p[0] * p[1], p += 2"
+)
 
 
-def test_two_pointers_into_a_filters_state_are_one_array(write):
-    path = write("k.c", program(FILTER, "struct matrix s = {1, 5, x}; kernel(&s, y, z, 11);"))
+@pytest.mark.parametrize("kernel", [FILTER, IN_PAIRS], ids=["plain", "in pairs"])
+def test_two_pointers_into_a_filters_state_are_one_array(write, kernel):
+    path = write("k.c", program(kernel, "struct matrix s = {1, 5, x}; kernel(&s, y, z, 11);"))
     kernel, difference = on_cpu(path, JAM)
     assert difference is None
     assert loops_run(path, kernel) == {"transformed"}

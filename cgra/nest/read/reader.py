@@ -8,6 +8,7 @@ Each induction variable is computed anew from the index, at the top of the body 
 So a pointer that walks through an array no longer ties one iteration to the next.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -51,6 +52,8 @@ from cgra.nest.tree import (
     rewritten,
     walk,
 )
+
+_LOADED_MEMBER = re.compile(r"\bload ptr, ptr [%@]([A-Za-z_]+)")
 
 
 def read_nest(extent: NestExtent, origins: Mapping[Loop, LoopOrigin]) -> LoopNest:
@@ -132,6 +135,14 @@ class _NestReader:
         kernel = self._cfg.program.kernel
         declared = zip(self._cfg.function.parameters, kernel.parameters, strict=False)
         names = {value.text: parameter.name for value, parameter in declared}
+        # A pointer that is loaded from `s->data` goes by the member's name.
+        for array in self._values.parameters.values():
+            hoisted = self._invariants.prelude.get(array.text)
+            source = (
+                hoisted if isinstance(hoisted, Statement) else self._cfg.definitions.get(array.text)
+            )
+            if source and (member := _LOADED_MEMBER.search(source.text)):
+                names[array.text] = member[1]
         return names | {f"@{variable.symbol}": variable.name for variable in kernel.globals}
 
     def _objects(self) -> Iterator[str]:

@@ -29,6 +29,8 @@ _LARGEST = 1 << 31
 _MAX_DEPTH = 60
 _MAX_TERMS = 24
 _OFFSET_DEPTH = 3
+# Code that is unrolled by hand takes up to so many elements at a time.
+_MAX_GROUP = 16
 
 _FOLLOWED = re.compile(r"i(8|16|32|64)|ptr")
 ARITHMETIC = ("add", "sub", "mul", "shl", "sext", "zext", "trunc")
@@ -151,7 +153,22 @@ class NestValues:
 
     def _parameter(self, value: Value) -> Evolution | None:
         found = self.invariants.find(value) if value.text[0] in "%@" else None
-        return found and self._named(Value(value.type, found.name))._replace(loads=found.loads)
+        if not found:
+            return None
+        own = self._named(Value(value.type, found.name))._replace(loads=found.loads)
+        return self._with_its_range(own, value)
+
+    def _with_its_range(self, own: Evolution, value: Value) -> Evolution:
+        """A loop of `n >> 1` pairs stays below `n`, which the dependences may need to know."""
+        op = self.definition(value)
+        if not op or op.opcode not in ("lshr", "udiv") or not op.operands[1].text.isdecimal():
+            return own
+        number = int(op.operands[1].text)
+        divisor = number if op.opcode == "udiv" else 1 << min(number, 63)
+        whole = self.of(op.operands[0], self.control.home(value.text))
+        if not whole or divisor > _MAX_GROUP or not whole.symbols <= self.parameters.keys():
+            return own
+        return Evolution.of(own.value, own, whole).provided(whole.value - own.value * divisor)
 
     def _named(self, value: Value) -> Evolution:
         self.parameters[value.text] = value
