@@ -253,6 +253,10 @@ class Evaluator:
             if result.dfg.speculative:
                 return self._bounded(result.without_speculation())
             raise UnsupportedError(f"on this data it is not true that {broken.text}")
+        size = self._fabric.memory.size or workload.peak_bytes
+        if not is_first and result.depth > 1 and workload.peak_bytes > size:
+            needed = f"{workload.peak_bytes:,} bytes"
+            raise UnsupportedError(f"its least piece needs {needed} of the scratchpad's {size:,}")
         ii = max(bounds.lower, self._options.ii or 1)
         stalls = least_stalls(dfg, self._fabric, workload, ii)
         bound = self.objective.bound(dfg, workload, Pace(ii, bounds.critical_path, stalls))

@@ -11,6 +11,8 @@ from typing import Literal
 
 from cgra.dfg.graph import Dfg
 from cgra.lower.narrow.narrowing import FITS
+from cgra.lower.pieces import can_run_in_pieces, mark_range
+from cgra.lower.prepare import prepare
 from cgra.models.fabric import Fabric, Pe
 from cgra.passes.pipeline import PassSettings
 from cgra.runtime.request import FailureKind, LaunchFailure
@@ -69,17 +71,18 @@ def next_plan(
         return replace(plan, assume_fit=False, max_depth=None)
     if is_assumed and plan.speculates(depth):
         return replace(plan, max_speculative_depth=depth - 1)
+    is_too_small = failure.kind is FailureKind.SCRATCHPAD_TOO_SMALL
+    if is_too_small and plan.speculates(depth) and _may_fit_in_pieces(graphs[-1], fabric):
+        return replace(plan, max_speculative_depth=depth - 1)
     # The cause may lie in an outer level, which a shallower graph leaves to the host.
     depths = list(range(1, depth))
-    if failure.kind is FailureKind.SCRATCHPAD_TOO_SMALL:
-        depths = [each for each in depths if _may_fit(graphs[each - 1], failure, fabric)]
+    if is_too_small:
+        # A graph that follows stored pointers may reach any object, at any depth.
+        depths = [each for each in depths if not graphs[each - 1].host_addresses]
     return replace(plan, max_depth=depths[-1]) if depths else None
 
 
-def _may_fit(graph: Dfg, failure: LaunchFailure, fabric: Fabric) -> bool:
-    """The scratchpad holds whole objects, so a graph needs less only if it touches fewer."""
-    if graph.host_addresses:
-        return False  # It may reach any object, as the deeper graph could.
-    touched = {array for node in graph.nodes for array in node.arrays}
-    needed = sum(size for array, size in failure.array_bytes if array in touched)
-    return needed <= (fabric.memory.size or needed)
+def _may_fit_in_pieces(graph: Dfg, fabric: Fabric) -> bool:
+    """A loop with an exit is first taken to fit without cuts, which would cost it further ops."""
+    prepared = prepare(replace(graph, speculative=False), fabric)
+    return prepared.exit is not None and can_run_in_pieces(mark_range(prepared, fabric))

@@ -49,7 +49,8 @@ class Parts:
         self._by_line: dict[str, Part] = {}
         nests = list(_nests(job, kernel))
         sizes = measured_sizes(job, nests) if has_data else [UNKNOWN_SIZES] * len(nests)
-        capacity = Capacity(fabric, job.model.host, job.config.mapper.ii)
+        is_energy = job.config.objective == "energy"
+        capacity = Capacity(fabric, job.model.host, job.config.mapper.ii, is_energy)
         by_visits = sorted(zip(nests, sizes, strict=True), key=lambda pair: -pair[1].visits)
         for (_, nest), own in by_visits:
             places = [str(loop.origin.frames[0]) for loop in loops_in(nest.body)]

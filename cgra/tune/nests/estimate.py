@@ -8,15 +8,17 @@ The estimate only ranks schedules. The search runs the best few, and believes th
 """
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
-from math import ceil, inf
+from math import ceil, inf, prod
 from typing import NamedTuple
 
 from cgra.models.fabric import Fabric
 from cgra.models.hosts.schema import Host
 from cgra.nest.tree import LoopNest
 from cgra.tune.fill import most_ops, usable_slots
-from cgra.tune.nests.levels import Level, Values, levels_of
+from cgra.tune.nests.levels import Level, Values, chains, levels_of
+from cgra.tune.nests.traffic import ByLevel, LoopSpeed, Traffic
 from cgra.tune.nests.work import Delays, Jam, Jams, NestWork, OpCounts, delays_of
 
 # The factor by which each loop is jammed.
@@ -37,10 +39,21 @@ _WEIGHT_OF_CORNERS = 1.5
 
 
 class Capacity:
-    """What a model can do in a cycle, as far as the estimate needs it. `most_ii` caps the II."""
+    """What a model can do in a cycle, as far as the estimate needs it. `most_ii` caps the II.
 
-    def __init__(self, fabric: Fabric, host: Host, most_ii: int | None = None) -> None:
+    A search for the least energy gains nothing by transfers that hide, so it `pays_all_transfers`.
+    """
+
+    def __init__(
+        self,
+        fabric: Fabric,
+        host: Host,
+        most_ii: int | None = None,
+        pays_all_transfers: bool = False,
+    ) -> None:
         self.fabric = fabric
+        self.pays_all_transfers = pays_all_transfers
+        self.has_data_in_place = not fabric.has_scratchpad
         self.host = host
         self.most_ii = most_ii or fabric.contexts
         self.most_ops = most_ops(fabric)
@@ -48,6 +61,12 @@ class Capacity:
         memory = fabric.memory
         ports = min(len(memory.ports), memory.banks or inf, len(self._units("load")))
         self._ports = max(ports, 1)
+
+    def with_data_in_place(self) -> "Capacity":
+        """Good tiles hide most transfers, so the best shape without them is worth tiling."""
+        other = copy(self)
+        other.has_data_in_place = True
+        return other
 
     def latency(self, name: str) -> int:
         timing = self.fabric.units[min(self._units(name))].ops.get(name)
@@ -111,13 +130,41 @@ class NestEstimator:
         self.capacity = capacity
         self._work = NestWork(nest, values)
         self._delays: dict[Level, Delays] = {}
+        self._speeds: dict[tuple[Level, Jams], LoopSpeed] = {}
         self._bodies: dict[tuple[Level, Jams], Estimate] = {}
 
     def estimate(self, factors: Factors) -> Estimate:
         total = Estimate(0)
         for level in self.levels:
             total = total.plus(self._level(level, (), factors))
-        return total
+        if self.capacity.has_data_in_place:
+            return total
+        return total.plus(Estimate(self._all_moving(factors)))
+
+    def cycles_with_transfers(self, factors: Factors) -> float:
+        moving = self._all_moving(factors) if self.capacity.has_data_in_place else 0
+        return self.estimate(factors).cycles + moving
+
+    def moving(self, chain: tuple[Level, ...], factors: Factors, sizes: ByLevel) -> float:
+        """The cycles that the scratchpad adds to an innermost loop, in tiles of these `sizes`."""
+        jammed = (level for level in chain if factors.get(level, 1) > 1)
+        jams = tuple(Jam(each.loop.index, each.loop.step, factors[each]) for each in jammed)
+        level = chain[-1]
+        if (level, jams) not in self._speeds:
+            cycles = self._innermost(level, jams).cycles / prod(jam.factor for jam in jams)
+            hiding = 0 if self.capacity.pays_all_transfers else cycles
+            launch = self._launch(level, jams) + self.delays(level).length
+            self._speeds[level, jams] = LoopSpeed(hiding, launch)
+        return self.traffic[chain].cycles(self._speeds[level, jams], factors, sizes)
+
+    @cached_property
+    def traffic(self) -> dict[tuple[Level, ...], Traffic]:
+        """For the chain of levels down to each innermost loop that runs."""
+        busy = (each for each in chains(self.levels) if not each[-1].inner and each[-1].iterations)
+        return {chain: Traffic(chain, self._work, self.capacity.fabric) for chain in busy}
+
+    def _all_moving(self, factors: Factors) -> float:
+        return sum(self.moving(chain, factors, {}) for chain in self.traffic)
 
     def delays(self, level: Level) -> Delays:
         if level not in self._delays:

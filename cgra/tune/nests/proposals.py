@@ -18,6 +18,7 @@ from cgra.passes.pipeline import schedule_in
 from cgra.tune.nests.estimate import Capacity, Estimate, Factors, NestEstimator
 from cgra.tune.nests.levels import Level, LoopAddress, Values, chains, evaluated
 from cgra.tune.nests.moves import MOVES
+from cgra.tune.nests.tile_sizes import best_tiling
 
 _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
 # Rules of thumb for the beam: the moves in a row, and the shapes that are taken further.
@@ -58,6 +59,12 @@ def proposals(nest: LoopNest, values: Values, capacity: Capacity) -> list[Propos
     first = best[0]
     smaller = first.legal_factors(first.estimator.estimate(first.factors).ops // 2)
     found[first.schedule(smaller)] = first.estimator.estimate(smaller).cycles
+    if capacity.fabric.memory.size:
+        in_place = _shapes(_Shape(nest, (), values, capacity.with_data_in_place()))
+        for shape in (first, *_best_legal(in_place, 1)):
+            jams = shape.schedule(shape.factors)[len(shape.steps) :]
+            tiles, cycles = best_tiling(shape.nest, jams, shape.estimator, shape.factors)
+            found[*shape.steps, *jams, *tiles] = cycles
     ranked = sorted(found, key=lambda steps: found[steps] * (1 + _LEAST_GAIN) ** len(steps))
     return [Proposal(steps, found[steps]) for steps in ranked[: ranked.index(()) + 1]]
 
