@@ -60,11 +60,19 @@ def derive(code: Opcode, *operands: Scalar, flags: tuple[str, ...] = ()) -> Scal
 
 
 def scalar_value(scalar: Scalar, live_ins: Mapping[str, int]) -> int:
-    if isinstance(scalar, Const):
-        return scalar.bits
-    if isinstance(scalar, LiveIn):
-        return live_ins[scalar.name]
-    return ops.evaluate(scalar.opcode, [scalar_value(o, live_ins) for o in scalar.operands])
+    # A scalar shares its parts, which would otherwise be evaluated once for each way to them.
+    known: dict[int, int] = {}
+
+    def value(part: Scalar) -> int:
+        if isinstance(part, Const):
+            return part.bits
+        if isinstance(part, LiveIn):
+            return live_ins[part.name]
+        if id(part) not in known:
+            known[id(part)] = ops.evaluate(part.opcode, list(map(value, part.operands)))
+        return known[id(part)]
+
+    return value(scalar)
 
 
 def emit_scalar(out: Emitter, scalar: Scalar, known: dict[Scalar, str]) -> str:

@@ -39,7 +39,7 @@ _WORTH_A_ROUND = 0.1
 # A run takes about so many times its estimate, which knows nothing of bad luck.
 _USUAL_ERROR = 1.25
 _ALIKE = 1.08
-# A last round only to join the parts' best has to promise this share.
+# A last round only to join the parts' best has to promise this share, while work is left.
 _WORTH_JOINING = 0.02
 # The counted work after which -O2 starts no further trial, in the mapper's nominal seconds.
 _WORK_AT_O2 = 6.5
@@ -113,7 +113,7 @@ class _KernelSearch:
             best = {part: self._best_choice(part) for part in self._hot}
             self._try(best | dict.fromkeys(failed, Choice((), "short")))
         self._try_further(_WORTH_A_ROUND, _WORK_AT_O2)
-        self._join()
+        self._join(_WORTH_JOINING if self._work < _WORK_AT_O2 else _WORTH_A_ROUND)
         if self._config.optimisation_level < 3:
             return
         limit = self._config.mapper.time_limit * WORK_PER_SECOND * len(self._hot)
@@ -150,7 +150,7 @@ class _KernelSearch:
         usual = _USUAL_ERROR * proposal.cycles
         return max(usual, min((each.of(part).cycles for each in rounds), default=0))
 
-    def _join(self, least_gain: float = _WORTH_JOINING) -> None:
+    def _join(self, least_gain: float) -> None:
         best = self._best_round
         gain = sum(best.of(p).cost - self._best_round_for(p).of(p).cost for p in self._hot)
         if gain > least_gain * best.cost:
