@@ -4,6 +4,9 @@
 # The bus is X-HEEP's default, which serves one access a cycle, with memory that answers in the
 # next cycle and no other master at work. The cycles for writing an instruction word are assumed:
 # a load, a store and a share of the loop round them.
+#
+# The RTL steps a stream by any immediate, but the chip's own simulator always by a word. With
+# `stream_steps: word`, every program runs on both.
 description: the OpenEdgeCGRA chip, a 4×4 torus that runs programs of up to 32 instructions
 rows: 4
 cols: 4
@@ -42,7 +45,7 @@ sequencer:
   bus: shared
   selects: flags
   access_bytes: 4
-  stream_steps: any
+  stream_steps: word
   load_cycles: 4
   write_cycles: 3
 costs:

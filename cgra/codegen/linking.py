@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from cgra.codegen.place.code import CodeLine
 from cgra.codegen.scheduling import DISPATCH_LINES, PlacedNest
@@ -47,17 +46,17 @@ class _Linker:
     def program(self) -> SequencedProgram:
         fabric = self._fabric
         assert fabric.sequencer is not None
-        lines = self._dispatch()
-        for version in self._versions:
-            lines += self._with_result_steps(version.lines)
+        lines = self._dispatch() + [line for each in self._versions for line in each.lines]
         lines += [CodeLine({}, 0, "padding")] * (fabric.sequencer.least_instructions - len(lines))
         inputs = tuple(self._launch_word(self._address(word)) for word in self._inputs)
+        results = range(len(self._placed.nest.live_outs))
+        live_outs = tuple(self._launch_word(self._live_out(result)) for result in results)
         pointers = {key: self._launch_word(each) for key, each in self._pointers().items()}
         return SequencedProgram(
             words=tuple(self._words(line, number) for number, line in enumerate(lines)),
             parameters=tuple(self._parameters),
             inputs=inputs,
-            live_outs=len(self._placed.nest.live_outs),
+            live_outs=live_outs,
             read_pointers=tuple(pointers.get((Mnemonic.LWD, col)) for col in range(fabric.cols)),
             write_pointers=tuple(pointers.get((Mnemonic.SWD, col)) for col in range(fabric.cols)),
             iterations=tuple(line.iterations for line in lines),
@@ -78,24 +77,23 @@ class _Linker:
                 words[pe % self._fabric.cols].append(word)
         return words
 
-    def _results(self, lines: Sequence[CodeLine]) -> dict[int, list[tuple[int, int, int]]]:
-        """For each column in the order of its stores: the line, the PE and the live-out."""
-        stores = defaultdict(list)
-        for number, line in enumerate(lines):
-            for pe, result in sorted(line.results.items()):
-                stores[pe % self._fabric.cols].append((number, pe, result))
-        return stores
+    def _results(self, version: PlacedNest) -> list[tuple[int, int]]:
+        """Each live-out with its column, as they lie in the block: in the order of their stores."""
+        stores = (each for line in version.lines for each in sorted(line.results.items()))
+        by_column = [(result, pe % self._fabric.cols) for pe, result in stores]
+        return sorted(by_column, key=lambda each: each[1])
 
-    def _with_result_steps(self, lines: Sequence[CodeLine]) -> list[CodeLine]:
-        """Each store steps on to the word of its column's next."""
-        lines = list(lines)
-        for stores in self._results(lines).values():
-            for (number, pe, result), (_, _, following) in pairwise(stores):
-                instructions = dict(lines[number].instructions)
-                step = (following - result) * WORD_BYTES
-                instructions[pe] = replace(instructions[pe], immediate=step)
-                lines[number] = replace(lines[number], instructions=instructions)
-        return lines
+    def _live_out(self, result: int) -> _Address:
+        orders = ([each for each, _ in self._results(version)] for version in self._versions)
+        return self._chosen([_in_block(len(self._inputs) + each.index(result)) for each in orders])
+
+    def _chosen(self, addresses: Sequence[_Address]) -> _Address:
+        """That of the version which is to run."""
+        (main, in_block), (short, _) = addresses[0], addresses[-1]
+        if main == short:
+            return main, in_block
+        is_short = compare("ule", self._placed.nest.counts[-1], self._placed.peeled)
+        return choose(is_short, short, main), in_block
 
     def _dispatch(self) -> list[CodeLine]:
         if self._placed.short is None:
@@ -113,16 +111,11 @@ class _Linker:
             for col, words in given.items():
                 pointers[Mnemonic.LWD, col] = _in_block(position)
                 position += len(words)
-            for col, stores in self._results(version.lines).items():
-                pointers[Mnemonic.SWD, col] = _in_block(len(self._inputs) + stores[0][2])
+            for at, (_, col) in enumerate(self._results(version), len(self._inputs)):
+                pointers.setdefault((Mnemonic.SWD, col), _in_block(at))
             versions.append(pointers)
-        main, short = versions[0], versions[-1]
-        for key, (scalar, in_block) in (short | main).items():
-            if short.get(key, (scalar,))[0] != scalar:
-                is_short = compare("ule", self._placed.nest.counts[-1], self._placed.peeled)
-                scalar = choose(is_short, short[key][0], scalar)
-            main[key] = scalar, in_block
-        return main
+        used = dict.fromkeys(key for pointers in versions for key in pointers)
+        return {key: self._chosen([each[key] for each in versions if key in each]) for key in used}
 
     def _address(self, word: WordValue) -> _Address:
         if word.op is Origin.SPARE:

@@ -57,6 +57,7 @@ class GraphOffer:
     launches: int = 1
     trips: int = _ASSUMED_TRIPS
     label: str = "the graph"
+    assume_fit: bool = True
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class _Search:
 
     def _candidates(self, offer: GraphOffer, jams: bool) -> Iterator[_Candidate]:
         fabric = self._fabric
-        graph = fit(offer.dfg, fabric)
+        graph = fit(offer.dfg, fabric, offer.assume_fit)
         plain = word_nest(graph, fabric)
         nests = [((1,) * plain.depth, plain), *(jammed_nests(graph, fabric) if jams else ())]
         for jam, nest in nests:

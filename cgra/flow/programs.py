@@ -41,7 +41,7 @@ def programmed_loop(name: str, builder: PlanBuilder, job: Job) -> LoopResult:
     is_searched = (level > 1 or builder.plan.passes.auto) and not builder.plan.first_only
     results = list({each.dfg: each for each in _results(builder, is_searched)}.values())
     trips = _trips(results)
-    offers = {_offer(result, trips): result for result in results}
+    offers = {_offer(result, trips, builder.plan.assume_fit): result for result in results}
     generated = generate(
         [*offers], builder.fabric, job.config.mapper.seed, is_searched, _WORK[level]
     )
@@ -110,11 +110,12 @@ def _unrolled_pipelines(dfg: Dfg, width: int) -> Iterator[str]:
             yield f"{start},reuse-loads,balance-tree"
 
 
-def _offer(result: PassResult, trips: list[int]) -> GraphOffer:
+def _offer(result: PassResult, trips: list[int], assume_fit: bool) -> GraphOffer:
     label = f"{counted(result.depth, 'level')} on the array"
     if result.unroll > 1:
         label += f", unrolled {result.unroll} times"
-    return GraphOffer(result.dfg, prod(trips[result.depth :]), prod(trips[: result.depth]), label)
+    launches = prod(trips[result.depth :])
+    return GraphOffer(result.dfg, launches, prod(trips[: result.depth]), label, assume_fit)
 
 
 def _trips(results: list[PassResult]) -> list[int]:

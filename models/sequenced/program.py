@@ -30,15 +30,16 @@ class SequencedProgram:
     """A whole program, from set-up to exit, and how to launch it.
 
     `words` has each instruction's word for each PE, row by row. The host computes `parameters`
-    from the live-ins. The pointers are by column, and None where the program uses no such stream.
-    The rest only serves reports: each run of an instruction ends so many `iterations` of the
-    innermost loop, and `parts` says what it belongs to, such as `kernel`.
+    from the live-ins. `live_outs` are the addresses at which it finds those. The pointers are by
+    column, and None where the program uses no such stream. The rest only serves reports: each run
+    of an instruction ends so many `iterations` of the innermost loop, and `parts` says what it
+    belongs to, such as `kernel`.
     """
 
     words: tuple[tuple[int, ...], ...]
     parameters: tuple[Scalar, ...] = ()
     inputs: tuple[LaunchWord, ...] = ()
-    live_outs: int = 0
+    live_outs: tuple[LaunchWord, ...] = ()
     read_pointers: tuple[LaunchWord | None, ...] = ()
     write_pointers: tuple[LaunchWord | None, ...] = ()
     iterations: tuple[int, ...] = ()
@@ -55,7 +56,7 @@ class SequencedProgram:
 
     @property
     def block_words(self) -> int:
-        return len(self.inputs) + self.live_outs + 1
+        return len(self.inputs) + len(self.live_outs) + 1
 
     @property
     def instructions(self) -> list[list[PeInstruction]]:

@@ -61,12 +61,13 @@ class SequencedEngine:
             launch.max_cycles,
         )
         iterations = sum(map(mul, ran.executed, program.iterations))
-        results = laid_out.block.data[len(program.inputs) * WORD_BYTES :].view(np.uint32)
+        block = laid_out.block.data.view(np.uint32).tolist()
+        offsets = (word.value(launch.parameters, 0) for word in program.live_outs)
         return LaunchOutcome(
             cycles=ran.cycles,
             stalls=ran.cycles - sum(ran.executed) - self._machine.start_cycles,
             iterations=iterations,
-            live_outs=tuple(results[: program.live_outs].tolist()),
+            live_outs=tuple(block[offset // WORD_BYTES] for offset in offsets),
             fault=ran.fault and replace(ran.fault, iteration=iterations),
             executed=ran.executed,
         )

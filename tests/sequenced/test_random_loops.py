@@ -11,7 +11,7 @@ from tests.support.random_sequenced import check_random_graph, random_program
 VARIANTS = {
     "chip": {},
     "lean": {"rows": 3, "cols": 2, "registers": 2, "immediate_bits": 5},
-    "wide": {"cols": 6, "sequencer.bus": "per-col", "sequencer.stream_steps": "word"},
+    "wide": {"cols": 6, "sequencer.bus": "per-col", "sequencer.stream_steps": "any"},
 }
 
 

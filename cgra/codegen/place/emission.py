@@ -12,6 +12,7 @@ from cgra.codegen.words.word import Origin, WordValue
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import (
     OUTPUTS,
+    STREAMED,
     WORD_BYTES,
     Mnemonic,
     OperandSource,
@@ -63,6 +64,9 @@ class Emission:
             lines[-1] = replace(lines[-1], iterations=1)
         else:
             before = self._lines(range(middle), "prologue" if level.level else "set-up")
+            if level.level == 0 and not before:
+                # The chip's own simulator ignores a branch to the first instruction.
+                before = [CodeLine({}, 0, "set-up")]
             after = self._lines(range(middle + 1, self._slots), "epilogue")
             after[0] = replace(after[0], iterations=inner.peeled)
             if level.skip:
@@ -169,7 +173,7 @@ def _move(source: OperandSource) -> PeInstruction:
 def _immediate_of(task: Task) -> int:
     if task.stream:
         return task.stream.step
-    if task.op is Mnemonic.LWD:
+    if task.op in STREAMED:
         return WORD_BYTES
     numbers = (input.source for input in task.inputs if isinstance(input.source, int))
     return next(filter(None, numbers), 0)

@@ -50,7 +50,9 @@ def outer_frame(level: LevelTasks, before: int, after: int) -> Frame | None:
             if task.role is Role.SINK and task not in level.residents
         }
     )
-    if after < 1 or before + (after if level.level else 0) < max(filled.values(), default=0):
+    if after < 1 or before + (after if level.level else 0) < max(
+        [*filled.values(), not level.level]
+    ):
         return None
     slots = before + 1 + after
     windows: dict[Task, Window] | None = {
@@ -77,6 +79,8 @@ def _window(level: LevelTasks, task: Task, middle: int, slots: int) -> Window:
         return Window(slots - 1, slots - 1)
     if task is level.skip:
         return Window(max(middle - 1, 0), middle - 1)
+    # The exit stands alone: beside a store, the chip's own simulator counts other cycles than it.
+    last = slots - 1 if level.level else slots - 2
     if task.effect:
-        return Window(middle + 1, slots - 1) if task.effect.after else Window(0, middle - 1)
-    return Window(middle + 1 if task in level.results else 0, slots - 1)
+        return Window(middle + 1, last) if task.effect.after else Window(0, middle - 1)
+    return Window(middle + 1 if task in level.results else 0, last)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from cgra.codegen.words.alignment import alignment_assumptions
 from cgra.codegen.words.magnitudes import Magnitudes
@@ -17,8 +17,9 @@ from cgra.dfg.verify import verify
 from cgra.errors import UnsupportedError
 from cgra.lower.counters import with_final_counts
 from cgra.lower.expand.expansion import body_in
-from cgra.lower.expand.long_ops import expand_long_ops
+from cgra.lower.long_ops import expand_long_ops
 from cgra.lower.lowering import STAGES
+from cgra.lower.narrow.narrowing import narrow
 from cgra.lower.operands import tap_live_outs
 from cgra.lower.prepare import prepare
 from cgra.models.fabric import Fabric
@@ -40,8 +41,8 @@ class FittedGraph:
         return Magnitudes(self.dfg)
 
 
-def fit(dfg: Dfg, fabric: Fabric) -> FittedGraph:
-    """Raises UnsupportedError."""
+def fit(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> FittedGraph:
+    """Raises UnsupportedError. `assume_fit` is as for lowering."""
     if dfg.structural:
         raise UnsupportedError(
             f"{dfg.name}: this graph has only structure, and model '{fabric.name}' runs programs",
@@ -51,7 +52,7 @@ def fit(dfg: Dfg, fabric: Fabric) -> FittedGraph:
         raise UnsupportedError(f"{dfg.name}: this nest ends on a test, not on its counts")
     dfg = with_final_counts(prepare(dfg, fabric))
     tests = level_tests(dfg)
-    for name, stage in STAGES.items():
+    for name, stage in (STAGES | {"width": partial(narrow, assume_fit=assume_fit)}).items():
         if name != "ops":
             dfg = stage(dfg, fabric)
     dfg = expand_long_ops(dfg, fabric)

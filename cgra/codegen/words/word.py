@@ -209,6 +209,9 @@ class ValueBuilder:
             return self.constant(_FOLDS[op](a.constant, b.constant))
         if op in _COMMUTATIVE and a.constant is not None:
             a, b = b, a
+        if op in _SHIFTS:
+            # The chip shifts modulo 32, but its own simulator does not.
+            b = self.op(Mnemonic.LAND, b, WORD_BITS - 1)
         simpler = None if b.constant is None else self._with_constant(op, a, b.constant)
         return simpler or self._shared(op, (a, b))
 

@@ -21,7 +21,7 @@ class StoredProgram:
     iterations: tuple[int, ...]
     parameters: tuple[str, ...]
     inputs: tuple[LaunchWord, ...]
-    live_outs: int
+    live_outs: tuple[LaunchWord, ...]
     read_pointers: tuple[LaunchWord | None, ...]
     write_pointers: tuple[LaunchWord | None, ...]
 
