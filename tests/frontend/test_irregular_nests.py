@@ -95,6 +95,26 @@ def test_a_model_with_address_generators_says_why_it_keeps_one_level(write):
     assert any("the nest is irregular" in line for line in loop.decisions)
 
 
+@pytest.mark.parametrize("name", ["triangle", "sparse rows"])
+def test_int_indices_take_one_word_on_a_narrow_model(write, name):
+    wide, narrow = (run(write, SHAPES[name], model=model) for model in ("mesh4x4", "hetero4x4"))
+    assert (narrow.status, narrow.loops[0].depth) == ("match", 2)
+    assert narrow.loops[0].ops <= wide.loops[0].ops + 2
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "for (long j = p[i] - 12; j != (unsigned)(p[i] - 10); j++) if (a[++s] > 7) break;",
+        "for (long j = p[i]; j < p[i + 1] + 3L; j++) s += j + (1L << 32) > b[i] ? a[j] : 1;",
+        "for (long j = p[i]; j > -3; j--) s += (unsigned long)j < (unsigned)-b[i] ? a[j + 3] : 1;",
+    ],
+)
+def test_compares_that_need_the_upper_word_keep_it(write, inner):
+    result = run(write, f"{OUTER} {inner}")
+    assert (result.status, result.loops[0].depth) == ("match", 2)
+
+
 def test_the_code_between_loops_does_not_set_the_ii(write):
     """One array holds everything, so each row's loads have to wait for the store before."""
     body = f"""{OUTER} {{ int t = 0;

@@ -25,6 +25,7 @@ from cgra.dfg.ops.table import effect, opcode
 from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import Type
 from cgra.frontend.extract.body import NestBody
+from cgra.frontend.extract.index_ranges import IndexRanges
 from cgra.frontend.extract.irregular_nest import IrregularNest
 from cgra.frontend.lift.builder import FALSE, TRUE, Ref
 from cgra.frontend.lift.predication import Decisions, Edge
@@ -69,6 +70,7 @@ class TokenPassing(NestBody):
         self._results: dict[Value, set[Ref]] = defaultdict(set)
         # The nodes that keep their value until their stretch runs again.
         self._steady: set[str] = set()
+        self._ranges = IndexRanges(nest.cfg)
         self._used_later = _used_in_other_stretches(nest)
         for number in range(len(nest.stretches)):
             self._lift_stretch(number)
@@ -120,7 +122,10 @@ class TokenPassing(NestBody):
             if block.label != region.entry:
                 self.lifter.lift_phis(decisions, block)
             for instruction in block.instructions[len(block.phis) : -1]:
-                self._lift_one(instruction, predicate)
+                if self._ranges.needs_only_low_word(instruction):
+                    self._compare_low_words(instruction)
+                else:
+                    self._lift_one(instruction, predicate)
         for way in self._ways:
             if way.source == number:
                 self._depart(way, decisions)
@@ -135,6 +140,16 @@ class TokenPassing(NestBody):
             for instruction in block.instructions:
                 if instruction.result in self._used_later:
                     self._hold(instruction, token)
+
+    def _compare_low_words(self, compare: IrInstruction) -> None:
+        op = self._builder.op
+        with self.lifter.at(compare):
+            words = [
+                op(opcode("trunc", "i32", "i64"), self.lifter.value(v)) for v in compare.operands
+            ]
+            self.lifter.values[compare.result] = op(
+                opcode("icmp", "i1", "i32", compare.detail), *words
+            )
 
     def _enter(self, number: int, phis: Sequence[IrInstruction]) -> Ref:
         """Gives the stretch's token, and its phis their values."""
