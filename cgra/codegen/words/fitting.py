@@ -17,7 +17,7 @@ from cgra.dfg.verify import verify
 from cgra.errors import UnsupportedError
 from cgra.lower.counters import with_final_counts
 from cgra.lower.expand.expansion import body_in
-from cgra.lower.long_ops import expand_long_ops
+from cgra.lower.expand.long_ops import expand_long_ops
 from cgra.lower.lowering import STAGES
 from cgra.lower.narrow.narrowing import narrow
 from cgra.lower.operands import tap_live_outs
