@@ -113,11 +113,10 @@ class PieceLoop:
         return emit_word(self._out, whole(mark), known)
 
     def _exchanged(self) -> int:
-        """How many values the host writes or reads anew for a further piece."""
-        manifest = self._manifest
-        changing = {*marks_in((*manifest.counts, *manifest.parameters)), *manifest.layout}
-        written = (*manifest.counts, *manifest.parameters)
-        return len(self._distances) + sum(not changing.isdisjoint(parts_of([w])) for w in written)
+        """How many values a further piece is told anew. The host computes or reads each first."""
+        written = (*self._manifest.counts, *self._manifest.parameters)
+        changing = {*marks_in(written), *self._manifest.layout}
+        return sum(not changing.isdisjoint(parts_of([each])) for each in written)
 
     def _variable(self) -> str:
         slot = self._out.value("alloca i64")

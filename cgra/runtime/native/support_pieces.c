@@ -4,9 +4,9 @@
  * bisection finds the longest that fits. Without overlap that is the best, since it launches least.
  *
  * With overlap, the next piece needs room too. And nothing hides the first piece's way in or the
- * last one's way out, so pieces should be short, while each costs a launch. For n iterations of
- * which t cycles each can hide, and o cycles a piece, both weigh the same at a length of
- * sqrt(n * o / t). The host takes whichever of one buffer and two it expects to end sooner. */
+ * last one's way out, so pieces should be short, while each costs a launch. If t cycles can hide in
+ * all and a piece costs c, the sum is least with sqrt(t / c) pieces. The host cuts for overlap
+ * only where it expects that to end sooner than the longest pieces, one after the other. */
 
 /* Of the room for two pieces, this part stays free for the gaps that skews leave between buffers. */
 enum { SLACK_DIVISOR = 16 };
@@ -42,6 +42,10 @@ static word longest_in(const struct rest *rest, word room, word too_long) {
 
 static word pieces_of(word count, word length) { return (count + length - 1) / length; }
 
+static double smaller(double a, double b) { return a < b ? a : b; }
+
+static double larger(double a, double b) { return a > b ? a : b; }
+
 /* The DMA's cycles for the piece that was last described, less what the running launch hides. */
 static double exposed_cycles(const struct rest *rest, word room) {
   word missing = bytes_missing(rest->loop), moved = missing;
@@ -57,18 +61,20 @@ static double exposed_cycles(const struct rest *rest, word room) {
 /* `longest` is the longest piece that fits alone. */
 static word length_for_overlap(const struct rest *rest, word longest) {
   const struct LoopRecord *loop = rest->loop;
-  word room = room_for(rest, longest);
-  double count = rest->left, moving = exposed_cycles(rest, room) / longest;
-  double computing = rest->inner * (loop->ii ?: 1);
+  double count = rest->left;
+  double moving = count / longest * exposed_cycles(rest, room_for(rest, longest));
+  double computing = count * rest->inner * (loop->ii ?: 1);
+  double between = rest->resuming + control->launch_cycles + loop->length;
   double set_up = loop->region_count * (control->region_cycles + control->transfer_cycles);
-  double overhead = rest->resuming + loop->length + control->launch_cycles + set_up;
-  double hiding = moving < computing ? moving : computing;
-  if (count * hiding <= 4 * overhead) return longest;
-  word balanced = 1 + __builtin_sqrt(count * overhead / hiding);
+  double hiding = smaller(moving, computing);
+  if (hiding <= between) return longest;
+  word balanced = 1 + count * __builtin_sqrt(between / hiding);
   word both = control->capacity - control->capacity / SLACK_DIVISOR + room_for(rest, 1);
   word length = longest_in(rest, both / 2, least(balanced, longest) + 1);
-  double gain = (count - length) * hiding;
-  return gain > (pieces_of(count, length) - pieces_of(count, longest)) * overhead ? length : longest;
+  word few = pieces_of(rest->left, longest), many = pieces_of(rest->left, length);
+  double in_turn = computing + larger(moving, few * set_up) + few * between;
+  double busiest = larger(moving, larger(computing, many * set_up) + many * between);
+  return busiest + hiding / many < in_turn ? length : longest;
 }
 
 static word planned_length(const struct rest *rest) {
