@@ -1,7 +1,7 @@
 """Sends seeded random nests through the flow, and lists those that differ from the CPU.
 
     python benchmarks/fuzz_nests.py [--first 0] [--count 100] [--mode search] [--jobs 2]
-                                    [--batch 10] [--record FILE] [--keep DIR]
+                                    [--batch 10] [--record FILE] [--keep DIR] [--set KEY=VALUE...]
 
 | mode | the schedule | the new nests run on |
 |---|---|---|
@@ -126,6 +126,7 @@ def run_batch(first: int, arguments: argparse.Namespace) -> Outcome:
     start = sum(os.times()[:4])
     seeds = range(first, min(first + arguments.batch, arguments.first + arguments.count))
     config = config_of(arguments.mode, first)
+    config |= {k: yaml.safe_load(v) for k, _, v in (s.partition("=") for s in arguments.set)}
     counts, failure = run(seeds, config, arguments.mode)
     failed = {}
     if failure:
@@ -141,12 +142,16 @@ def run_batch(first: int, arguments: argparse.Namespace) -> Outcome:
     return Outcome(first, dict(counts), failures, sum(os.times()[:4]) - start)
 
 
+def _kind(arguments: argparse.Namespace) -> str:
+    return " ".join([arguments.mode, str(arguments.batch), *arguments.set])
+
+
 def recorded(arguments: argparse.Namespace) -> dict[int, Outcome]:
     if not arguments.record or not arguments.record.exists():
         return {}
     rows = map(json.loads, arguments.record.read_text().splitlines())
-    kind = [arguments.mode, arguments.batch]
-    return {row[2]: Outcome(*row[2:]) for row in rows if row[:2] == kind}
+    kind = _kind(arguments)
+    return {row[1]: Outcome(*row[1:]) for row in rows if row[0] == kind}
 
 
 def main() -> int:
@@ -158,6 +163,7 @@ def main() -> int:
     parser.add_argument("--mode", choices=("search", "array", "cpu"), default="search")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--batch", type=int, default=10)
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--record", type=Path, metavar="FILE")
     parser.add_argument("--keep", type=Path, metavar="DIR")
     arguments = parser.parse_args()
@@ -170,7 +176,7 @@ def main() -> int:
             print(*outcome.failures, sep="\n", end="\n" if outcome.failures else "", flush=True)
             if arguments.record:
                 with arguments.record.open("a") as record:
-                    print(json.dumps([arguments.mode, arguments.batch, *outcome]), file=record)
+                    print(json.dumps([_kind(arguments), *outcome]), file=record)
     total = Counter[str]()
     for first in firsts:
         total.update(done[first].counts)

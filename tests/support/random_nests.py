@@ -15,8 +15,8 @@ SIDE = 32
 LARGEST = 6
 INDICES = "ijk"
 CALLS = 5
-# How far a pointer can walk: three steps in each of three loops, which may have siblings.
 _WORDS = SIDE * (SIDE + 4)
+# How far a pointer can walk: two steps in the innermost of three loops, each with a sibling.
 _WALK = 6000
 
 
@@ -108,7 +108,7 @@ for (int call = 0; call < {CALLS}; call++) kernel(calls[call]);
 class _NestMaker:
     def __init__(self, rng, table):
         self.rng = rng
-        self.depth = rng.choice([1, 2, 2, 2, 2, 3, 3])
+        self.depth = rng.choice([1, 2, 2, 2, 2, 2, 2, 3])
         self.type = rng.choice(["int", "int", "int", "long", "unsigned", "short", "unsigned char"])
         self.arrays = rng.sample(["a", "b", "c", table, "local", "s->c"], rng.randint(2, 4))
         self.grids = ("a", table, "local")
@@ -116,7 +116,8 @@ class _NestMaker:
         self.walks = rng.random() < 0.25
         self.triangles = rng.choice([0, 0, 0.3, 0.8])
         # A nest that only reads most of its arrays has few dependences, and so is transformed.
-        self.written = self.arrays[: rng.choice([1, 1, 2, 4])]
+        self.written = self.arrays[: rng.choice([1, 1, 1, 2, 4])]
+        self.read = self.arrays[1:] if rng.random() < 0.4 else self.arrays
         self.names = 0
 
     def nest(self):
@@ -140,7 +141,7 @@ class _NestMaker:
         rng = self.rng
         counting = rng.getrandbits(32)
         loops = []
-        while not loops or (len(loops) < 2 and rng.random() < 0.25):
+        while not loops or (len(loops) < 2 and rng.random() < (0.6 if self.depth == 1 else 0.12)):
             counting = counting if rng.random() < 0.8 else rng.getrandbits(32)
             opening, closing = self.header(level, Random(counting))
             loops.append("\n".join([opening, *self.body(level, scalar, closing), closing]))
@@ -187,7 +188,7 @@ class _NestMaker:
     def body(self, level, scalar, closing):
         rng = self.rng
         if level + 1 == self.depth:
-            lines = [self.statement(level, scalar) for _ in range(rng.randint(1, 2))]
+            lines = [self.statement(level, scalar) for _ in range(rng.choice([1, 1, 1, 2]))]
             if closing == "}" and rng.random() < 0.12:
                 own = self.name("t")
                 skip = f"unsigned {own} = {self.element(level)}; if ({own} & 2) continue;"
@@ -232,7 +233,7 @@ class _NestMaker:
         if rng.random() < 0.05:
             column = rng.choice(["(c[{} + 2] & 3)", "(c[{} + 2] >> 30)"]).format(column)
         row, column = (f"{each} + {rng.choice([8, 8, 8, 7, 9])}" for each in (row, column))
-        array = rng.choice(arrays or self.arrays)
+        array = rng.choice(arrays or self.read)
         if array in self.grids:
             return f"{array}[{row}][{column}]"
         return f"{array}[({row}) * {'pitch' if array == 'b' else SIDE} + {column}]"
