@@ -1,7 +1,7 @@
 """Sends seeded random nests through the flow, and lists those that differ from the CPU.
 
     python benchmarks/fuzz_nests.py [--first 0] [--count 100] [--mode search] [--jobs 2]
-                                    [--batch 10] [--record FILE] [--keep DIR] [--set KEY=VALUE...]
+                                    [--batch 8] [--record FILE] [--keep DIR] [--set KEY=VALUE...]
 
 | mode | the schedule | the new nests run on |
 |---|---|---|
@@ -162,7 +162,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--mode", choices=("search", "array", "cpu"), default="search")
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--batch", type=int, default=10)
+    parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--record", type=Path, metavar="FILE")
     parser.add_argument("--keep", type=Path, metavar="DIR")
