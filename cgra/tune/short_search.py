@@ -19,8 +19,8 @@ from cgra.tune.search_space import Variant, searched_levels, variants_at
 # Rules of thumb: so many variants are built, if they promise this share of the least cost so far.
 _MOST_VARIANTS = 4
 _PROMISING = 0.95
-# Passes may shrink a deeper graph of so many times the usual limit. A larger one is not built.
-_LARGEST_NEST = 3
+# Passes and lowering leave at least one in so many of the front end's ops.
+_SHRINKAGE = 2.5
 # So many ops count as doubling the cost, since a large graph reaches its bound less often.
 _OPS_TO_DOUBLE = 1200
 _AS_IT_IS = Variant(())
@@ -33,9 +33,7 @@ def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Var
     guesses: list[tuple[float, Variant]] = []
     least = inf
     for depth in range(1, searched_levels(settings, builder) + 1):
-        if chosen and not _has_launches_to_save(evaluator, chosen[-1], least):
-            break
-        if chosen and len(builder.source(depth).nodes) > _LARGEST_NEST * most_ops(builder.fabric):
+        if chosen and not _may_gain(evaluator, depth, chosen[-1], least):
             break
         variants = sorted(variants_at(depth, settings, builder), key=lambda each: each.per_op > 1)
         if variants and (plain := evaluator.candidate(variants[0].steps)):
@@ -53,13 +51,22 @@ def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Var
     return chosen
 
 
-def _has_launches_to_save(evaluator: Evaluator, shallower: Variant, least: float) -> bool:
-    """Whether all but its iterations cost enough for one more level to be worth a profile."""
+def _may_gain(evaluator: Evaluator, depth: int, shallower: Variant, least: float) -> bool:
+    """Whether the launches cost enough for a deeper graph, and that graph is small enough."""
     candidate = evaluator.candidate(shallower.steps)
     assert candidate is not None
-    empty = replace(candidate.workload, iterations=candidate.workload.launches)
+    workload = candidate.workload
     pace = Pace(candidate.bounds.lower, candidate.bounds.critical_path)
-    return evaluator.objective.bound(None, empty, pace) > least * (1 - _PROMISING)
+    launching = evaluator.objective.bound(
+        None, replace(workload, iterations=workload.launches), pace
+    )
+    if launching <= least * (1 - _PROMISING):
+        return False
+    builder = evaluator.builder
+    ops = len(builder.source(depth).nodes) / _SHRINKAGE
+    once = replace(workload, launches=1, switches=1, host_cycles=0, turns=None)
+    running = evaluator.objective.bound(None, once, Pace(int(ops / len(builder.fabric.units)), 0))
+    return ops <= most_ops(builder.fabric) and running < least
 
 
 def _guesses(

@@ -34,6 +34,8 @@ Runner = Callable[[JobBuilder], JobResult]
 
 # The cheapest parts are left as written, for as long as they add up to less than this share.
 _NEGLIGIBLE = 0.015
+# Even a short search takes about half a second for each part.
+_MOST_PARTS_AT_O2 = 80
 # -O2 tries a further schedule for a part if that promises this share of the whole kernel.
 _WORTH_A_ROUND = 0.1
 # A run takes about so many times its estimate, which knows nothing of bad luck.
@@ -70,6 +72,8 @@ class _KernelSearch:
         self._first = measured({}, self._parts, builder, first)
         self._rounds = [self._first]
         self._hot = _worth_a_search(self._first, self._parts)
+        if self._config.optimisation_level < 3:
+            del self._hot[_MOST_PARTS_AT_O2:]
         self._tried: set[tuple[Part, Choice]] = set()
         self._work = 0.0
         self._cut_short = False
