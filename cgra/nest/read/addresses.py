@@ -36,7 +36,7 @@ class Interval(NamedTuple):
 
 
 class Address(NamedTuple):
-    """`offset` is None where it is not known, and `array` too. `exact` is what they rest on."""
+    """An offset from an array. Each is None where it is not known, and rests on `exact`."""
 
     array: str | None
     offset: Polynomial | None = None
