@@ -70,9 +70,9 @@ def test_what_is_there_is_not_fetched_again():
     assert traffic(text, arrays(2000, 50, 50)) == {"a": (8000, 0), "x": (200, 0), "y": (200, 200)}
 
 
-@pytest.mark.parametrize("index", ["i + j", "j * 600 + i"])
+@pytest.mark.parametrize("index", ["i + j", "499 - i + j", "j * 600 + i"])
 def test_a_sliding_window_keeps_its_overlap(index):
-    """The second is three rows of a matrix, whose window slides along them."""
+    """The last is three rows of a matrix, whose window slides along them."""
     rows, taps = (3, 8) if "600" in index else (1, 24)
     terms = " + ".join(f"x[{index} + {tap}]" for tap in range(taps if rows > 1 else 1))
     text = f"""void k(int *x, int *y, int n) {{

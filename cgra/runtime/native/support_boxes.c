@@ -47,6 +47,13 @@ static number volume(const struct box *box) {
   return bytes;
 }
 
+static int is_same(const struct box *a, const struct box *b) {
+  if (a->start != b->start || a->rank != b->rank) return 0;
+  for (number d = 0; d < a->rank; d++)
+    if (a->count[d] != b->count[d] || a->stride[d] != b->stride[d]) return 0;
+  return 1;
+}
+
 static int is_sound(const struct box *box) {
   for (number d = 1; d < box->rank; d++)
     if (reach(box, d) > box->stride[d]) return 0;
@@ -216,16 +223,69 @@ static void try_bounding(const struct box *frame, const struct box *other, struc
   }
 }
 
-/* The dimension along which `next` starts in `box` and leaves it, or -1 if it does not slide so.
- * `at` gets the coordinates of its start. */
-static number slide_of(const struct box *box, const struct box *next, number *at) {
-  if (box->rank != next->rank || !locate(box, next->start, at)) return -1;
-  number along = -1;
+/* How one box follows on from another: it sticks out by `added` along one dimension, at the end or
+ * `backwards`, and is inside it along all others. */
+struct slide {
+  number along, added, backwards;
+};
+
+static int slides_from(const struct box *box, const struct box *next, struct slide *slide) {
+  if (box->rank != next->rank) return 0;
+  for (number d = 1; d < box->rank; d++)
+    if (box->stride[d] != next->stride[d]) return 0;
+  number at[RANK], ways = 0, backwards = next->start < box->start;
+  if (!locate(box, backwards ? next->start + reach(next, next->rank) - 1 : next->start, at)) return 0;
   for (number d = 0; d < box->rank; d++) {
-    if (box->stride[d] != next->stride[d]) return -1;
-    if (at[d] + next->count[d] <= box->count[d]) continue;
-    if (along >= 0) return -1;
-    along = d;
+    number added = next->count[d] - (backwards ? at[d] + 1 : box->count[d] - at[d]);
+    if (added <= 0) continue;
+    *slide = (struct slide){d, added, backwards};
+    ways++;
   }
-  return along;
+  return ways == 1;
+}
+
+/* The part of a box that its slide has added, or else the part that it has kept. */
+static struct window slid_part(const struct box *box, const struct slide *slide, int is_added) {
+  struct window window = all_of(box);
+  number cut = slide->backwards ? slide->added : box->count[slide->along] - slide->added;
+  if (is_added == slide->backwards) window.high[slide->along] = cut;
+  else window.low[slide->along] = cut;
+  return window;
+}
+
+/* Bounds of a box that are quick to compare: its range, and, seen as rows of `stride` bytes, the
+ * `width` columns from `column` on. A single row takes on the stride of what it is compared with. */
+struct outline {
+  number start, end;
+  int32_t stride, column, width, is_row;
+};
+
+static struct outline outline_of(const struct box *box) {
+  struct outline outline = {box->start, box->start + reach(box, box->rank)};
+  if (box->rank > 2 || outline.end - outline.start > INT32_MAX) return outline;
+  outline.width = box->count[0];
+  outline.is_row = box->rank == 1;
+  if (!outline.is_row && box->stride[1] <= INT32_MAX) {
+    outline.stride = box->stride[1];
+    outline.column = box->start % outline.stride;
+  }
+  return outline;
+}
+
+static void take_stride(struct outline *row, int32_t stride) {
+  row->stride = stride;
+  row->column = row->start % stride;
+}
+
+/* False only if the two boxes have no byte in common. */
+static inline int outlines_meet(struct outline *a, struct outline *b) {
+  if (a->start >= b->end || b->start >= a->end) return 0;
+  if (a->is_row && b->is_row) return 1;
+  if (a->stride != b->stride) {
+    if (a->is_row && b->stride) take_stride(a, b->stride);
+    else if (b->is_row && a->stride) take_stride(b, a->stride);
+    else return 1;
+  }
+  number ahead = a->column - b->column + (a->column < b->column ? a->stride : 0);
+  return !a->stride || ahead < b->width || ahead + a->width > a->stride;
 }

@@ -61,27 +61,31 @@ static void bring_everything(struct LoopRecord *loop, word bytes) {
     if (loop->arrays[a].writes) everything.writer = loop;
 }
 
+/* Finds the stretch round the box that no buffer comes near, if there is one. */
+static struct clearing clearing_round(const struct Object *object, number low, number high) {
+  struct clearing clear = {generation, object->low, object->low + object->span};
+  for (word i = 0; i < listed_count; i++) {
+    if (outlines[i].end <= low) clear.low = most(clear.low, outlines[i].end);
+    else if (outlines[i].start >= high) clear.high = least(clear.high, outlines[i].start);
+    else return (struct clearing){0};
+  }
+  return clear;
+}
+
 static void touch_buffers(struct Object *object, const struct box *box, int writes) {
   struct clearing *known = &clearings[(object - objects) % CLEARINGS];
   number end = box->start + box->count[0];
   if (known->generation == generation && known->low <= box->start && end <= known->high) return;
-  struct clearing clear = {generation, object->low, object->low + object->span};
-  for (struct buffer *buffer = buffers_of(object), *next; buffer; buffer = next) {
-    next = buffer->next;
-    if (buffer->end <= box->start) {
-      clear.low = most(clear.low, buffer->end);
-    } else if (buffer->box.start >= end) {
-      clear.high = least(clear.high, buffer->box.start);
-    } else {
-      clear.generation = 0;
-      if (!(writes ? boxes_meet(&buffer->box, box) : change_meets(buffer, box, end))) continue;
-      struct LoopRecord *writer = buffer->writer;
-      write_back(buffer);
-      if (writer) host_waits(writer, clocks.dma);
-      if (writes) drop(buffer);
-    }
+  *known = clearing_round(object, box->start, end);
+  if (known->generation) return;
+  FOR_BUFFERS_NEAR(buffer, box) {
+    if (buffer->object != object) continue;
+    if (!(writes ? boxes_meet(&buffer->box, box) : change_meets(buffer, box))) continue;
+    struct LoopRecord *writer = buffer->writer;
+    write_back(buffer);
+    if (writer) host_waits(writer, clocks.dma);
+    if (writes) drop(buffer);
   }
-  *known = clear;
 }
 
 /* A `size` of 0 stands for the whole object. */
@@ -121,8 +125,12 @@ void cgra_results_needed(void) {
  * at no cost, so that the comparison sees them. */
 static void leave_scratchpad(struct Object *object) {
   if (control->staging == IN_PLACE) return forget_touched(object);
-  for (struct buffer *buffer; (buffer = buffers_of(object)); drop(buffer))
+  for (word i = listed_count; object->resident && i--;) {
+    struct buffer *buffer = listed[i];
+    if (buffer->object != object) continue;
     if (buffer->writer && control->staging == COPYING) copy_window(WRITE_BACK, buffer, &buffer->changed, 0);
+    drop(buffer);
+  }
 }
 
 static void empty_scratchpad(void) {

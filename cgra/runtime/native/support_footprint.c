@@ -25,8 +25,8 @@ struct need {
   struct part *parts;
   word writes, is_filled, is_direct, guarded, alignment;
   struct buffer *buffer;
-  number slides;   /* the dimension along which it follows on from a buffer, or -1 */
-  word was_there;
+  struct slide slide; /* how it follows on from a buffer; nothing is added if it does not */
+  word was_there, has_predecessor, slides_on;
 };
 
 static struct Object *found_objects[WORDS];

@@ -9,18 +9,22 @@
 
 /* A judgement: a table that a small host can keep. Beyond it, the oldest buffer goes. */
 enum { MOST_BUFFERS = 1024, TABLE_ENTRIES = MOST_BUFFERS + WORDS };
+/* Dropped buffers are cleared away so many at a time. */
+enum { MOST_DROPPED = 32 };
 
 struct buffer {
-  struct Object *object; /* null once it is dropped, while the running launch still needs its room */
-  struct buffer *next;   /* of the same object, the latest first; or the next free entry */
   struct box box;
-  number end;            /* of the box, in the host's memory */
-  number limit[RANK];    /* the counts that it has room to grow to */
+  struct Object *object; /* null once it is dropped, while the running launch still needs its room */
+  struct slide spare;    /* how it has room to grow */
+  word has_slid;         /* it began where another buffer's box had slid to */
   number pitch[RANK];
+  word alone_in;         /* a `generation` in which it met no other buffer */
   word offset, room;     /* what it takes of the scratchpad */
   word first;            /* the offset of the box's first byte */
   word alignment;        /* of the accesses that are aligned here if they are for the host */
   word guarded;
+  word listed;           /* its place in `outlines`, from 1; 0 until it is filled */
+  struct buffer *next_free;
   word needed, ran, written; /* the last launches that asked for it, ran on it and wrote it */
   struct window changed;
   struct LoopRecord *writer; /* null if nothing has changed */
@@ -29,13 +33,26 @@ struct buffer {
 
 static struct buffer *buffer_table, *free_buffers;
 static struct buffer **placed; /* by offset */
-static word placed_count, entries_used, changed_count, held_bytes, mapped_bytes;
+/* The buffers that hold something, and their outlines side by side, where a search is quickest. */
+static struct buffer *listed[TABLE_ENTRIES];
+static struct outline outlines[TABLE_ENTRIES];
+static word listed_count, placed_count, entries_used, changed_count, held_bytes, mapped_bytes;
 /* Launches are numbered: the one whose data is being brought in, and the last to have started. */
 static word staging, running;
 /* Rises whenever a buffer gains bytes. */
 static word generation = 1;
 
-static struct buffer *buffers_of(const struct Object *object) { return (struct buffer *)object->resident; }
+/* The next buffer before place `*at` that may meet the outline. It may be dropped meanwhile. */
+static struct buffer *next_near(struct outline *outline, word *at) {
+  for (word i = *at; i--;)
+    if (outlines_meet(&outlines[i], outline)) return listed[*at = i];
+  return 0;
+}
+
+#define FOR_BUFFERS_NEAR(buffer, box)                        \
+  struct outline outline = outline_of(box);                  \
+  word place = listed_count;                                 \
+  for (struct buffer *buffer; (buffer = next_near(&outline, &place));)
 
 static uint8_t *scratchpad_at(word offset) { return (uint8_t *)SCRATCHPAD + offset; }
 
@@ -47,30 +64,31 @@ static void map_scratchpad(word bytes) {
   mapped_bytes += more;
 }
 
-/* Stale bytes could stand in for a missing transfer, so a buffer starts with none. */
+/* Stale bytes could stand in for a missing transfer, so a buffer starts with none. These
+ * are ordinary numbers in every type. */
 static void spoil(word offset, word bytes) {
   if (control->staging != COPYING) return;
-  map_scratchpad(offset + bytes + sizeof(word));
-  for (word at = 0; at + sizeof(word) <= bytes; at += sizeof(word)) {
-    word garbage = 0x3d3d3d3d3d3d3d3dull ^ ((staging + at) * 0x9e3779b97f4a7c15ull >> 6 & 0x0202020202020202ull);
-    memcpy(scratchpad_at(offset + at), &garbage, sizeof garbage);
-  }
+  map_scratchpad(offset + bytes);
+  memset(scratchpad_at(offset), 0x3c + staging % 4, bytes);
 }
 
 static void set_box(struct buffer *buffer, const struct box *box) {
   buffer->box = *box;
-  buffer->end = box->start + reach(box, box->rank);
+  if (buffer->listed) outlines[buffer->listed - 1] = outline_of(box);
   generation++;
-}
-
-static int buffer_meets(const struct buffer *buffer, const struct box *box, number end) {
-  return buffer->box.start < end && box->start < buffer->end && boxes_meet(&buffer->box, box);
 }
 
 static word offset_of(const struct buffer *buffer, const number *at) {
   word offset = buffer->first;
   for (number d = 0; d < buffer->box.rank; d++) offset += at[d] * buffer->pitch[d];
   return offset;
+}
+
+/* The rows of a column are one element each, and a call for each would take most of the time. */
+static void copy_row(void *target, const void *source, number bytes) {
+  if (bytes == 4) memcpy(target, source, 4);
+  else if (bytes == 8) memcpy(target, source, 8);
+  else if (bytes > 0) memcpy(target, source, bytes);
 }
 
 /* Copies between a buffer's window and either the host's memory or, for a MOVE, the same bytes in
@@ -87,9 +105,9 @@ static void copy_window(enum SpanKind kind, const struct buffer *buffer, const s
   }
   for (number d = 0; d < part.rank;) {
     number skip = most(low - address, 0), bytes = least(part.count[0], high - address) - skip;
-    if (kind == MOVE) memcpy(scratchpad_at(here), scratchpad_at(there), part.count[0]);
-    else if (bytes > 0 && kind == FETCH) memcpy(scratchpad_at(here + skip), (void *)(address + skip), bytes);
-    else if (bytes > 0) memcpy((void *)(address + skip), scratchpad_at(here + skip), bytes);
+    if (kind == MOVE) copy_row(scratchpad_at(here), scratchpad_at(there), part.count[0]);
+    else if (kind == FETCH) copy_row(scratchpad_at(here + skip), (void *)(address + skip), bytes);
+    else copy_row((void *)(address + skip), scratchpad_at(here + skip), bytes);
     for (d = 1; d < part.rank; d++) {
       number step = ++index[d] < part.count[d] ? 1 : 1 - part.count[d];
       address += step * part.stride[d];
@@ -135,8 +153,8 @@ static void write_back(struct buffer *buffer) {
   changed_count--;
 }
 
-static int change_meets(const struct buffer *buffer, const struct box *box, number end) {
-  if (!buffer->writer || buffer->box.start >= end || box->start >= buffer->end) return 0;
+static int change_meets(const struct buffer *buffer, const struct box *box) {
+  if (!buffer->writer) return 0;
   struct box changed = part_of(&buffer->box, &buffer->changed);
   return boxes_meet(&changed, box);
 }
@@ -146,9 +164,10 @@ static int awaits_results(const struct box *box);
 static void fetch(struct buffer *buffer, const struct window *window, struct LoopRecord *loop,
                   struct RegionRecord *region) {
   struct box part = part_of(&buffer->box, window);
-  number end = part.start + reach(&part, part.rank);
-  for (struct buffer *other = buffers_of(buffer->object); other && changed_count; other = other->next)
-    if (change_meets(other, &part, end)) write_back(other);
+  if (changed_count) {
+    FOR_BUFFERS_NEAR(other, &part)
+      if (change_meets(other, &part)) write_back(other);
+  }
   if (awaits_results(&part)) host_waits_for_array();
   transfer(FETCH, buffer, window, 0, loop, region);
 }
@@ -159,17 +178,23 @@ static void note_held(number bytes) {
 }
 
 static void list_buffer(struct buffer *buffer) {
-  buffer->next = buffers_of(buffer->object);
-  buffer->object->resident = (word)buffer;
+  outlines[listed_count] = outline_of(&buffer->box);
+  listed[listed_count] = buffer;
+  buffer->listed = ++listed_count;
+  buffer->object->resident++;
+  generation++;
   note_held(volume(&buffer->box));
 }
 
 /* Forgets what it holds, without writing it back. Its room stays taken until someone needs it. */
 static void drop(struct buffer *buffer) {
-  struct buffer **link = (struct buffer **)&buffer->object->resident;
-  while (*link && *link != buffer) link = &(*link)->next;
-  if (*link) {
-    *link = buffer->next;
+  if (buffer->listed) {
+    word place = buffer->listed - 1;
+    outlines[place] = outlines[--listed_count];
+    listed[place] = listed[listed_count];
+    listed[place]->listed = place + 1;
+    buffer->listed = 0;
+    buffer->object->resident--;
     held_bytes -= volume(&buffer->box);
   }
   if (buffer->writer) changed_count--;
@@ -189,7 +214,7 @@ static void clear_places(word first, word end) {
   for (word i = first; i < end; i++) {
     evict(placed[i]);
     if (placed[i]->ran == running) dma_waits_for_array();
-    placed[i]->next = free_buffers;
+    placed[i]->next_free = free_buffers;
     free_buffers = placed[i];
   }
   memmove(placed + first, placed + end, (placed_count - end) * sizeof *placed);
@@ -203,8 +228,11 @@ static word claim_of(const struct buffer *buffer) {
 }
 
 static void keep_table_short(void) {
-  word oldest = 0;
+  if (placed_count > listed_count + MOST_DROPPED)
+    for (word i = placed_count; i--;)
+      if (!claim_of(placed[i])) clear_places(i, i + 1);
   if (placed_count < MOST_BUFFERS) return;
+  word oldest = 0;
   for (word i = 1; i < placed_count; i++)
     if (claim_of(placed[i]) < claim_of(placed[oldest])) oldest = i;
   if (claim_of(placed[oldest]) < staging) clear_places(oldest, oldest + 1);
@@ -217,8 +245,12 @@ static struct buffer *new_entry(void) {
     if (!buffer_table || !placed) stop(NO_MEMORY, 0, 0, 0);
   }
   struct buffer *buffer = free_buffers ?: &buffer_table[entries_used++];
-  free_buffers = buffer->next;
+  free_buffers = buffer->next_free;
   return buffer;
+}
+
+static word remainder_of(word bytes, word period) {
+  return period & (period - 1) ? bytes % period : bytes & (period - 1);
 }
 
 /* Takes `room` bytes at an offset that leaves `skew` when divided by `period`. Of all such places,
@@ -227,12 +259,10 @@ static struct buffer *take_room(word room, word period, word skew) {
   keep_table_short();
   word best_claim = staging, best_first = 0, best_end = 0, best_offset = 0;
   for (word first = 0; first <= placed_count && best_claim; first++) {
-    if (first < placed_count && claim_of(placed[first]) >= best_claim) {
-      word gap_start = first ? placed[first - 1]->offset + placed[first - 1]->room : 0;
-      if (gap_start + room > placed[first]->offset) continue;
-    }
     word after = first ? placed[first - 1]->offset + placed[first - 1]->room : 0;
-    word offset = round_up(after + period - skew, period) - period + skew, claim = 0, end = first;
+    int hits_first = first < placed_count && after + room > placed[first]->offset;
+    if (hits_first && claim_of(placed[first]) >= best_claim) continue;
+    word offset = after + remainder_of(skew + period - remainder_of(after, period), period), claim = 0, end = first;
     if (offset + room > control->capacity) break;
     for (; end < placed_count && placed[end]->offset < offset + room && claim < best_claim; end++)
       if (claim_of(placed[end]) > claim) claim = claim_of(placed[end]);

@@ -9,122 +9,155 @@
 enum { GROWTH = 4, LEAST_GROWTH_BYTES = 512 };
 
 static int suits(const struct buffer *buffer, const struct need *need) {
+  if (buffer->object != need->object || !buffer->listed) return 0;
   if (need->is_direct && buffer->box.rank > 1) return 0;
   return buffer->alignment >= need->alignment && buffer->guarded >= need->guarded;
 }
 
-/* Whether the buffer has room to grow so that the need lies in it, and its `grown` box if so. */
-static int can_grow(const struct buffer *buffer, const struct need *need, struct box *grown) {
-  number at[RANK], along = slide_of(&buffer->box, &need->box, at);
-  if (along < 0) return 0;
+/* Whether the buffer has room to grow so that the need lies in it. If so, it is `grown` by `slide`. */
+static int can_grow(const struct buffer *buffer, const struct need *need, struct box *grown, struct slide *slide) {
+  const struct slide *spare = &buffer->spare;
+  if (!spare->added || !slides_from(&buffer->box, &need->box, slide)) return 0;
+  if (slide->along != spare->along || slide->backwards != spare->backwards || slide->added > spare->added) return 0;
   *grown = buffer->box;
-  grown->count[along] = at[along] + need->box.count[along];
   for (number d = 0; d < grown->rank; d++)
-    if (d != along && grown->count[d] != need->box.count[d]) return 0;
-  return grown->count[along] <= buffer->limit[along] && is_sound(grown) && all_lie_in(need->parts, grown);
+    if (d != slide->along && grown->count[d] != need->box.count[d]) return 0;
+  grown->count[slide->along] += slide->added;
+  if (slide->backwards) grown->start -= slide->added * grown->stride[slide->along];
+  return is_sound(grown) && all_lie_in(need->parts, grown);
 }
 
-/* The buffer in which the need lies, or will once that has grown to `box`. */
-static struct buffer *holder_of(const struct need *need, struct box *box) {
-  struct buffer *growing = 0;
-  struct box grown;
-  number start = need->box.start;
-  for (struct buffer *buffer = buffers_of(need->object); buffer; buffer = buffer->next) {
-    if (start < buffer->box.start || start >= buffer->end || !suits(buffer, need)) continue;
-    if (all_lie_in(need->parts, &buffer->box)) {
-      *box = buffer->box;
-      return buffer;
-    }
-    if (!growing && can_grow(buffer, need, &grown)) {
-      growing = buffer;
-      *box = grown;
+/* A hash table by a box's start, which finds most buffers without a search. Entries may be stale. */
+static struct buffer **hint_for(const struct need *need) {
+  enum { HINT_BITS = 12 };
+  static struct buffer *hints[1 << HINT_BITS];
+  return &hints[(need->box.start + need->box.rank) * 0x9e3779b97f4a7c15ull >> (64 - HINT_BITS)];
+}
+
+static int holds(const struct buffer *buffer, const struct need *need) {
+  return suits(buffer, need) && all_lie_in(need->parts, &buffer->box);
+}
+
+/* The buffer in which the need lies, or will once that has grown to `box` by `slide`. */
+static struct buffer *holder_of(const struct need *need, struct box *box, struct slide *slide) {
+  struct buffer **hint = hint_for(need), *growing = 0;
+  if (!*hint || !holds(*hint, need)) {
+    *hint = 0;
+    FOR_BUFFERS_NEAR(buffer, &need->box) {
+      if (holds(buffer, need)) {
+        *hint = buffer;
+        break;
+      }
+      if (!growing && suits(buffer, need) && can_grow(buffer, need, box, slide)) growing = buffer;
     }
   }
-  return growing;
+  if (!*hint && growing) return growing;
+  slide->added = 0;
+  if (*hint) *box = (*hint)->box;
+  return *hint;
 }
 
-/* The buffer from which the need slides on with the most `overlap`, as a window of the need's. */
-static struct buffer *predecessor_of(const struct need *need, number *along, struct window *overlap) {
+/* The buffer from which the need slides on with the most overlap. */
+static struct buffer *predecessor_of(const struct need *need, struct slide *best_slide) {
   struct buffer *best = 0;
-  number best_bytes = 0, at[RANK];
-  for (struct buffer *buffer = buffers_of(need->object); buffer; buffer = buffer->next) {
-    if (need->box.start < buffer->box.start || need->box.start >= buffer->end) continue;
-    number d = slide_of(&buffer->box, &need->box, at);
-    if (d < 0) continue;
-    number kept = buffer->box.count[d] - at[d], bytes = volume(&need->box) / need->box.count[d] * kept;
-    if (bytes <= best_bytes) continue;
+  struct slide slide;
+  number least_added = INT64_MAX;
+  FOR_BUFFERS_NEAR(buffer, &need->box) {
+    if (buffer->object != need->object || !slides_from(&buffer->box, &need->box, &slide)) continue;
+    number added = volume(&need->box) / need->box.count[slide.along] * slide.added;
+    if (added >= least_added) continue;
     best = buffer;
-    best_bytes = bytes;
-    *along = d;
-    *overlap = all_of(&need->box);
-    overlap->high[d] = kept;
+    least_added = added;
+    *best_slide = slide;
   }
   return best;
 }
 
-static int is_mostly_kept(const struct need *need, number along, const struct window *overlap) {
-  return 2 * overlap->high[along] >= need->box.count[along];
+static int is_mostly_kept(const struct need *need, const struct slide *slide) {
+  return 2 * slide->added <= need->box.count[slide->along];
 }
 
+/* One slide may be chance, as between the rows of a stencil. A second one the same way earns room. */
 static void note_slide(struct need *need) {
-  struct window overlap;
-  number along;
-  if (predecessor_of(need, &along, &overlap) && is_mostly_kept(need, along, &overlap)) need->slides = along;
+  struct slide slide;
+  const struct buffer *before = predecessor_of(need, &slide);
+  need->has_predecessor = before != 0;
+  if (!before || !is_mostly_kept(need, &slide)) return;
+  need->slide = slide;
+  need->slides_on = before->has_slid && before->spare.along == slide.along && before->spare.backwards == slide.backwards;
 }
 
 /* What is to be written may be in one buffer only. */
 static void evict_other_copies(struct need *need) {
   struct box box;
-  struct buffer *holder = holder_of(need, &box);
+  struct slide slide;
+  struct buffer *holder = holder_of(need, &box, &slide);
   if (!holder) note_slide(need);
-  number end = need->box.start + reach(&need->box, need->box.rank);
-  for (struct buffer *buffer = buffers_of(need->object), *next; buffer; buffer = next) {
-    next = buffer->next;
-    if (buffer != holder && buffer_meets(buffer, &need->box, end)) evict(buffer);
-  }
+  if (holder && !slide.added && holder->alone_in == generation) return;
+  FOR_BUFFERS_NEAR(buffer, &need->box)
+    if (buffer != holder && buffer->object == need->object && boxes_meet(&buffer->box, &need->box))
+      evict(buffer);
+  if (holder && !slide.added && is_same(&box, &need->box)) holder->alone_in = generation;
 }
 
 static void use_holder(struct LoopRecord *loop, struct need *need) {
   struct box box;
-  struct buffer *buffer = need->buffer = holder_of(need, &box);
+  struct slide slide;
+  struct buffer *buffer = need->buffer = holder_of(need, &box, &slide);
   need->was_there = buffer != 0;
   if (!buffer) return note_slide(need);
   buffer->needed = staging;
-  number growth = volume(&box) - volume(&buffer->box);
-  if (!growth) return;
-  struct window added = all_of(&box);
-  for (number d = 0; d < box.rank; d++)
-    if (box.count[d] > buffer->box.count[d]) added.low[d] = buffer->box.count[d];
+  if (!slide.added) return;
+  note_held(volume(&box) - volume(&buffer->box));
   set_box(buffer, &box);
-  note_held(growth);
+  buffer->spare.added -= slide.added;
+  if (slide.backwards) {
+    buffer->first -= slide.added * buffer->pitch[slide.along];
+    buffer->changed.low[slide.along] += slide.added;
+    buffer->changed.high[slide.along] += slide.added;
+  }
+  struct window added = slid_part(&box, &slide, 1);
   if (!need->is_filled) fetch(buffer, &added, loop, need->parts->region);
 }
 
+/* The room that the need takes if it is `spare` larger, and its pitches then. */
+static word room_with(const struct need *need, const struct slide *spare, number *pitches) {
+  number counts[RANK];
+  memcpy(counts, need->box.count, sizeof counts);
+  counts[spare->along] += spare->added;
+  return lay_out(need, counts, pitches);
+}
+
 /* All but the place, which is `buffer->offset`. */
-static void shape_buffer(struct buffer *buffer, const struct need *need, const number *limits) {
+static void shape_buffer(struct buffer *buffer, const struct need *need, const struct slide *spare) {
   buffer->object = need->object;
   buffer->guarded = need->guarded;
+  buffer->spare = *spare;
+  buffer->has_slid = need->slide.added != 0;
   set_box(buffer, &need->box);
-  memcpy(buffer->limit, limits, sizeof buffer->limit);
-  lay_out(need, limits, buffer->pitch);
+  room_with(need, spare, buffer->pitch);
   buffer->first = buffer->offset + (need->box.start & (need->alignment - 1));
+  if (spare->backwards) buffer->first += spare->added * buffer->pitch[spare->along];
   word differences = GRAIN | (buffer->first - need->box.start);
   for (number d = 1; d < need->box.rank; d++) differences |= buffer->pitch[d] - need->box.stride[d];
   buffer->alignment = differences & -differences;
 }
 
-/* With `spare` bytes to grow by, and `is_skewed` at the place among the banks that was planned. */
-static int allocate_buffer(struct need *need, number spare, int is_skewed) {
-  number limits[RANK], pitches[RANK], bytes = volume(&need->box);
-  memcpy(limits, need->box.count, sizeof limits);
-  if (need->slides >= 0) {
-    number growth = least(spare, most((GROWTH - 1) * bytes, LEAST_GROWTH_BYTES));
-    limits[need->slides] += growth / (bytes / limits[need->slides]);
+/* With up to `spare_bytes` to grow by, and `is_skewed` at its planned place among the banks. */
+static int allocate_buffer(struct need *need, number spare_bytes, int is_skewed) {
+  number pitches[RANK], bytes = volume(&need->box);
+  struct slide spare = need->slide;
+  spare.added = 0;
+  if (need->slides_on) {
+    number growth = least(spare_bytes, most((GROWTH - 1) * bytes, LEAST_GROWTH_BYTES));
+    spare.added = growth / (bytes / need->box.count[spare.along]);
+    /* In whole grains, so that a row that starts after its spare room is aligned. */
+    if (spare.backwards && !spare.along) spare.added &= -GRAIN;
   }
-  word room = lay_out(need, limits, pitches);
-  word skew = need->parts->region->skew % control->bank_row & -need->alignment;
+  word room = room_with(need, &spare, pitches);
+  word skew = remainder_of(need->parts->region->skew, control->bank_row) & -need->alignment;
   need->buffer = is_skewed ? take_room(room, control->bank_row, skew) : take_room(room, GRAIN, 0);
-  if (need->buffer) shape_buffer(need->buffer, need, limits);
+  if (need->buffer) shape_buffer(need->buffer, need, &spare);
   return need->buffer != 0;
 }
 
@@ -152,23 +185,29 @@ static void lay_out_anew(word room) {
 
 /* Moving an overlap takes as long as fetching it, and only spares the host's memory. So a small
  * one is not worth a transfer of its own. */
-static int is_worth_moving(const struct need *need, number along, const struct window *overlap) {
-  struct box part = part_of(&need->box, overlap);
+static int is_worth_moving(const struct need *need, const struct slide *slide) {
+  struct window kept = slid_part(&need->box, slide, 0);
+  struct box part = part_of(&need->box, &kept);
   word set_up = control->dma_setup + control->transfer_cycles;
-  return is_mostly_kept(need, along, overlap) || volume(&part) >= set_up * control->beat_bytes;
+  return is_mostly_kept(need, slide) || volume(&part) >= set_up * control->beat_bytes;
 }
 
 static void fill_buffer(struct LoopRecord *loop, struct need *need) {
-  struct window missing = all_of(&need->box), overlap;
-  number along;
-  struct buffer *source = need->is_filled ? 0 : predecessor_of(need, &along, &overlap);
-  if (source && is_worth_moving(need, along, &overlap)) {
+  struct window missing = all_of(&need->box);
+  struct slide slide;
+  struct buffer *source = need->is_filled || !need->has_predecessor ? 0 : predecessor_of(need, &slide);
+  if (source && is_worth_moving(need, &slide)) {
+    struct window kept = slid_part(&need->box, &slide, 0);
     if (source->written == running) dma_waits_for_array();
-    transfer(MOVE, need->buffer, &overlap, source, loop, need->parts->region);
-    missing.low[along] = overlap.high[along];
+    transfer(MOVE, need->buffer, &kept, source, loop, need->parts->region);
+    missing = slid_part(&need->box, &slide, 1);
+    /* A box that only grows has no more use for the buffer that it has outgrown. */
+    struct box moved = part_of(&need->box, &kept);
+    if (volume(&moved) == volume(&source->box) && source->needed != staging) evict(source);
   }
   if (!need->is_filled) fetch(need->buffer, &missing, loop, need->parts->region);
   list_buffer(need->buffer);
+  *hint_for(need) = need->buffer;
 }
 
 static void note_writes(struct LoopRecord *loop, const struct need *need) {
@@ -186,7 +225,6 @@ static void stage_needs(struct LoopRecord *loop, word room) {
   staging++;
   if (everything.bytes) put_everything_back(1);
   if (control->beat_bytes) host_works(loop, loop->region_count * control->region_cycles);
-  for (word i = 0; i < need_count; i++) needs[i].slides = -1;
   for (word i = 0; i < need_count; i++)
     if (needs[i].writes) evict_other_copies(&needs[i]);
   for (word i = 0; i < need_count; i++) use_holder(loop, &needs[i]);
@@ -205,9 +243,10 @@ static void stage_needs(struct LoopRecord *loop, word room) {
 static word bytes_missing(const struct LoopRecord *loop) {
   word bytes = 0;
   struct box box;
+  struct slide slide;
   find_needs(loop);
   for (word i = 0; i < need_count; i++) {
-    const struct buffer *holder = holder_of(&needs[i], &box);
+    const struct buffer *holder = holder_of(&needs[i], &box, &slide);
     if (!needs[i].is_filled) bytes += holder ? volume(&box) - volume(&holder->box) : volume(&needs[i].box);
   }
   return bytes;
@@ -224,7 +263,7 @@ static word sketch_needs(void) {
     struct buffer *sketch = needs[i].buffer = &sketches[i];
     struct window all = all_of(&needs[i].box);
     *sketch = (struct buffer){.offset = offset, .room = room_of(&needs[i])};
-    shape_buffer(sketch, &needs[i], needs[i].box.count);
+    shape_buffer(sketch, &needs[i], &(struct slide){0});
     offset = round_up(offset + sketch->room, control->bank_row);
     map_scratchpad(offset);
     copy_window(FETCH, sketch, &all, 0);
