@@ -3,7 +3,7 @@
  * The host works on its own memory. So what the array has changed goes back before the host
  * touches it, and a buffer is dropped if the host writes one of its bytes. */
 
-enum { NOTED_STORES = 8, CLEARINGS = 16 };
+enum { NOTED_STORES = 128, CLEARINGS = 16 };
 
 /* A loop that follows stored pointers may reach any object, so all of them move as one block. It
  * runs at the host's addresses, and its transfers are only counted. */
