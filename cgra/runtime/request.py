@@ -21,10 +21,14 @@ EngineName = Literal["auto", "numpy", "native"]
 
 @dataclass(frozen=True)
 class Mapped:
-    """A loop that runs on the simulated array."""
+    """A loop that runs on the simulated array.
+
+    One that `is_spare` will hardly be launched, so its simulator is built only then.
+    """
 
     manifest: Manifest
     configuration: Configuration | SequencedProgram
+    is_spare: bool = False
 
 
 @dataclass(frozen=True)
