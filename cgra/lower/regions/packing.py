@@ -24,7 +24,7 @@ from cgra.dfg.ops.table import effect
 from cgra.dfg.regions import Dimension, Extent, Region
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import PTR, size
-from cgra.lower.regions.activity import Activities, Activity
+from cgra.lower.regions.activity import Activities, Activity, IndexRange
 from cgra.lower.regions.neighbours import Neighbours, Position
 
 _WIDEST_ALIGNMENT = 8
@@ -69,16 +69,19 @@ class PackedGroup:
     ) -> None:
         self._group = group
         self._affine = affine
-        moves_in_rows = bool(group.steps[-1].terms)
+        moves_in_rows = bool(group.steps[affine.levels - 1].terms)
+        # The level of a stack's rows has one iteration.
+        one = Polynomial.of(1)
+        stack = (IndexRange(Polynomial(), one, one),) * (len(group.steps) - affine.levels)
         self._accesses = [
-            _Access(node, position, activities.of(node, moves_in_rows))
+            _Access(node, position, activities.of(node, moves_in_rows) + stack)
             for node, position in group.members
         ]
         # The axes within a row, and the others, and whether no two steps in a row overlap.
         self._inner: list[_Axis] = []
         self._outer: list[_Axis] = []
         self._is_apart = True
-        self._sort_axes([each.end for each in activities.always], gap)
+        self._sort_axes([each.end for each in activities.always + stack], gap)
         self._base = live_in("base", PTR)
         self._pitches = [live_in("pitch", "i64") for _ in self._outer]
         self._low = self._extreme("smin", (self._row_ends(each)[0] for each in self._accesses))
@@ -113,8 +116,8 @@ class PackedGroup:
         steps = list(self._group.steps)
         for axis, pitch in zip(self._outer, self._pitches, strict=True):
             steps[axis.level] = Polynomial.of(pitch) * axis.copies
-        scalars = tuple(step.scalar(PTR) for step in steps)
-        moves = bool(self._inner or self._outer)
+        scalars = tuple(step.scalar(PTR) for step in steps[: self._affine.levels])
+        moves = any(step.terms for step in steps[: self._affine.levels])
         starts = ((each.node.name, self._start(each).scalar(PTR)) for each in self._accesses)
         return {name: Counter(PTR, start, scalars) if moves else start for name, start in starts}
 
@@ -204,8 +207,10 @@ class PackedGroup:
 
     def _may_meet(self, one: _Access, other: _Access) -> bool:
         first, second = _bytes_of(one), _bytes_of(other)
-        steps = zip(one.position.steps, other.position.steps, strict=True)
-        in_one_row = all((a - b).denominator == 1 for a, b in steps)
+        steps = list(zip(one.position.steps, other.position.steps, strict=True))
+        levels = self._affine.levels
+        in_one_row = all((a - b).denominator == 1 for a, b in steps[:levels])
+        in_one_row &= all(a == b for a, b in steps[levels:])
         return in_one_row and first.start < second.stop and second.start < first.stop
 
 

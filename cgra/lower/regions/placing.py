@@ -21,6 +21,7 @@ from cgra.lower.narrow.ranges import Ranges
 from cgra.lower.regions.activity import Activities
 from cgra.lower.regions.neighbours import grouped
 from cgra.lower.regions.packing import PackedGroup, access_size, alignment_of
+from cgra.lower.regions.stacks import stacked
 from cgra.models.fabric import Fabric
 
 # Each launch compares its regions in pairs, so a graph with more keeps its objects whole.
@@ -77,7 +78,7 @@ class _RegionFinder:
         def live_in(role: str, type: str) -> LiveIn:
             return LiveIn(self._names.fresh(f"{array}.{role}"), type)
 
-        for group in grouped(starts, steps):
+        for group in stacked(grouped(starts, steps)):
             packed = PackedGroup(group, self._affine, self._activities, self._gap, live_in)
             self.addresses |= packed.addresses()
             yield packed.region()
