@@ -92,6 +92,18 @@ def test_a_nest_is_cut_between_rows_or_else_runs_row_by_row(write, rows, depth):
     assert loop.launches < 25
 
 
+@pytest.mark.parametrize("index", ["j", "99 - j"])
+def test_a_region_that_launches_repeat_stays_while_the_others_are_cut(write, index):
+    body = f"""long s = 0;
+    for (int i = 1; i < 5; i++, s /= 3)
+      for (int j = 0; j < 100; j++) s += x[100 * i + j] * y[{index}];
+    return s;"""
+    result = run(write, body, size=640, costs={"dma_bytes_per_cycle": 1})
+    assert (result.status, result.loops[0].on) == ("match", "cgra")
+    # The first launch cannot know that `y` will be used again. A falling walk is never kept.
+    assert result.dma_bytes <= 4 * 100 * (4 + (2 if index == "j" else 4))
+
+
 def test_data_that_fits_is_cut_only_to_hide_its_transfers(write):
     body = "for (int i = 0; i < n; i++) y[i] = x[i] + 1; return 0;"
     costs = ({"dma_bytes_per_cycle": 4, "dma_overlap": each} for each in (False, True))

@@ -79,7 +79,6 @@ class PieceLoop:
         numbers = ", ".join(f"i64 {each}" for each in given)
         arguments = f"i64 {self._index}, ptr {self._describer}, ptr %ins, {numbers}"
         self._count = out.value(f"call i64 @cgra_cut({arguments})")
-        out.do(f"call void {self._describer}(ptr %ins, i64 {self._first}, i64 {self._count})")
 
     def resume(self, known: Known) -> Known:
         """Once the piece's data is staged, gives the marks' values. `known` has none of them."""
@@ -114,8 +113,9 @@ class PieceLoop:
 
     def _exchanged(self) -> int:
         """How many values a further piece is told anew. The host computes or reads each first."""
-        written = (*self._manifest.counts, *self._manifest.parameters)
-        changing = {*marks_in(written), *self._manifest.layout}
+        manifest = self._manifest
+        written = (*manifest.region_words, *manifest.counts, *manifest.parameters)
+        changing = {*marks_in(written), *manifest.layout}
         return sum(not changing.isdisjoint(parts_of([each])) for each in written)
 
     def _variable(self) -> str:

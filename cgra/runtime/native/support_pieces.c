@@ -6,7 +6,11 @@
  * With overlap, the next piece needs room too. And nothing hides the first piece's way in or the
  * last one's way out, so pieces should be short, while each costs a launch. If t cycles can hide in
  * all and a piece costs c, the sum is least with sqrt(t / c) pieces. The host cuts for overlap
- * only where it expects that to end sooner than the longest pieces, one after the other. */
+ * only where it expects that to end sooner than the longest pieces, one after the other.
+ *
+ * A region that was the same in the launch before, such as the vector of a matrix product, may come
+ * in whole with the first piece. The later ones find their parts of it there, which keeps it from
+ * being evicted, and so the next launch finds it too. The other regions then have less room. */
 
 /* Of the room for two pieces, this part stays free for the gaps that skews leave between buffers. */
 enum { SLACK_DIVISOR = 16 };
@@ -24,9 +28,57 @@ struct rest {
   void (*describe)(const word *ins, word first, word count);
 };
 
+/* A length for the pieces, and the cycles that the rest of the launch is expected to take. */
+struct plan {
+  word length;
+  double cycles;
+};
+
+/* The region words of the latest whole launch, and which of its regions stay in whole. */
+static struct {
+  const struct LoopRecord *loop;
+  number words[WORDS];
+  uint8_t is_kept[WORDS];
+  int keeps;
+} latest;
+
+static word words_of(const struct RegionRecord *region) {
+  return region->whole ? 0 : DIMENSION_WORDS + 2 * region->dimensions;
+}
+
+static void widen_kept_regions(const struct LoopRecord *loop) {
+  number *words = (number *)REGION_WORDS;
+  for (word r = 0, at = 0; latest.keeps && r < loop->region_count; at += words_of(&loop->regions[r++]))
+    if (latest.is_kept[r]) memcpy(words + at, latest.words + at, words_of(&loop->regions[r]) * sizeof *words);
+}
+
 static word room_for(const struct rest *rest, word count) {
   rest->describe(rest->ins, rest->first, count);
+  widen_kept_regions(rest->loop);
   return room_needed(rest->loop);
+}
+
+/* Notes the regions that are the same as in the launch before, and returns whether there is one.
+ * The whole launch has just been described. */
+static int note_repeated_regions(const struct LoopRecord *loop) {
+  const number *words = (const number *)REGION_WORDS;
+  int repeats = 0;
+  for (word r = 0, at = 0; r < loop->region_count; at += words_of(&loop->regions[r++])) {
+    word bytes = words_of(&loop->regions[r]) * sizeof *words;
+    int is_fetched = bytes && !words[at + FILLED_WORD];
+    repeats |= latest.is_kept[r] = is_fetched && latest.loop == loop && !memcmp(latest.words + at, words + at, bytes);
+    memcpy(latest.words + at, words + at, bytes);
+  }
+  latest.loop = loop;
+  return repeats;
+}
+
+/* A graph counts from a region's start, so the whole can stand for a piece only if they share that. */
+static void stage_kept_regions(const struct LoopRecord *loop) {
+  const number *words = (const number *)REGION_WORDS;
+  for (word r = 0, at = 0; latest.keeps && r < loop->region_count; at += words_of(&loop->regions[r++]))
+    latest.is_kept[r] &= words[at + START_WORD] == latest.words[at + START_WORD];
+  widen_kept_regions(loop);
 }
 
 /* The longest piece of fewer than `too_long` iterations that fits, or 1 if none does. */
@@ -58,29 +110,53 @@ static double exposed_cycles(const struct rest *rest, word room) {
   return (double)moved / control->beat_bytes - hidden;
 }
 
-/* `longest` is the longest piece that fits alone. */
-static word length_for_overlap(const struct rest *rest, word longest) {
+/* For a launch whose transfers take `moving` cycles, and that `fits` as it is or not. */
+static struct plan best_plan(const struct rest *rest, int fits, double moving) {
   const struct LoopRecord *loop = rest->loop;
-  double count = rest->left;
-  double moving = count / longest * exposed_cycles(rest, room_for(rest, longest));
-  double computing = count * rest->inner * (loop->ii ?: 1);
+  word longest = fits ? rest->left : longest_in(rest, control->capacity, rest->left);
+  word few = pieces_of(rest->left, longest);
+  double computing = (double)rest->left * rest->inner * (loop->ii ?: 1);
   double between = rest->resuming + control->launch_cycles + loop->length;
   double set_up = loop->region_count * (control->region_cycles + control->transfer_cycles);
+  struct plan in_turn = {longest, computing + moving + few * (between + set_up)};
   double hiding = smaller(moving, computing);
-  if (hiding <= between) return longest;
-  word balanced = 1 + count * __builtin_sqrt(between / hiding);
+  if (!control->overlaps || hiding <= between) return in_turn;
+  word balanced = 1 + rest->left * __builtin_sqrt(between / hiding);
   word both = control->capacity - control->capacity / SLACK_DIVISOR + room_for(rest, 1);
   word length = longest_in(rest, both / 2, least(balanced, longest) + 1);
-  word few = pieces_of(rest->left, longest), many = pieces_of(rest->left, length);
-  double in_turn = computing + larger(moving, few * set_up) + few * between;
+  word many = pieces_of(rest->left, length);
   double busiest = larger(moving, larger(computing, many * set_up) + many * between);
-  return busiest + hiding / many < in_turn ? length : longest;
+  struct plan overlapped = {length, busiest + hiding / many + set_up};
+  return overlapped.cycles < in_turn.cycles ? overlapped : in_turn;
+}
+
+static double cycles_to_move(word bytes) { return control->beat_bytes ? (double)bytes / control->beat_bytes : 0; }
+
+/* The better of cutting every region, and of keeping in whole those that the launch `repeats`. */
+static struct plan plan_for_too_much(const struct rest *rest, word room, int repeats) {
+  struct plan plain = best_plan(rest, 0, cycles_to_move(room));
+  if (!repeats) return plain;
+  word least_room = room_for(rest, 1);
+  latest.keeps = 1;
+  word with_kept = room_for(rest, 1);
+  if (with_kept < control->capacity && with_kept >= least_room) {
+    struct plan keeping = best_plan(rest, 0, cycles_to_move(room - (with_kept - least_room)));
+    if (keeping.cycles < plain.cycles) return keeping;
+  }
+  latest.keeps = 0;
+  return plain;
 }
 
 static word planned_length(const struct rest *rest) {
-  word length = rest->left;
-  if (room_for(rest, length) > control->capacity) length = longest_in(rest, control->capacity, length);
-  if (control->overlaps && length > 1) length = length_for_overlap(rest, length);
+  latest.keeps = 0;
+  word room = room_for(rest, rest->left), length = rest->left;
+  int repeats = !rest->first && note_repeated_regions(rest->loop);
+  if (room > control->capacity) {
+    length = plan_for_too_much(rest, room, repeats).length;
+  } else if (control->overlaps) {
+    latest.keeps = repeats;
+    length = best_plan(rest, 1, exposed_cycles(rest, room)).length;
+  }
   return pieces_of(rest->left, pieces_of(rest->left, length));
 }
 
@@ -92,6 +168,7 @@ static word next_length(const struct rest *rest, word may_end) {
   if (may_end) {
     /* Only the end of the piece before tells whether this one runs, so nothing moves ahead. */
     if (rest->first) host_waits_for_array();
+    latest.keeps = 0;
     word length = least(rest->left, most(rest->first, FIRST_GUESS));
     return room_for(rest, length) <= control->capacity ? length : longest_in(rest, control->capacity, length);
   }
@@ -101,7 +178,7 @@ static word next_length(const struct rest *rest, word may_end) {
   return least(planned, rest->left);
 }
 
-/* The length of the next piece, for which the host has to write or read `values` anew.
+/* Returns the next piece's length, and writes its region words. It is told `values` anew.
  * A loop that `may_end` has an exit besides its count. */
 word cgra_cut(word index, void (*describe)(const word *, word, word), const word *ins, word first,
               word left, word inner, word values, word may_end) {
@@ -112,10 +189,12 @@ word cgra_cut(word index, void (*describe)(const word *, word, word), const word
   if (first) loop->cuts++;
   else if (length < left && !may_end && loop->planned) host_works(loop, control->sizing_cycles);
   /* After earlier pieces the host cannot run the loop in the launch's place, so the run ends. */
-  if (first && length == 1 && control->staging == COPYING && room_for(&rest, 1) > control->scratchpad) {
+  if (first && length == 1 && !latest.keeps && control->staging == COPYING && room_for(&rest, 1) > control->scratchpad) {
     note_footprint(loop, room_needed(loop));
     stop(TOO_BIG, 0, 0, loop->peak_bytes);
   }
+  describe(ins, first, length);
+  if (!first) stage_kept_regions(loop);
   return length;
 }
 

@@ -23,9 +23,13 @@ Extents = Mapping[str, float]
 
 # The rest of the scratchpad goes to alignment and to skews against the banks.
 _USABLE = 0.97
+# A launch that is cut keeps what it repeats in whole, if that leaves its pieces enough of the room.
+_MOST_KEPT = 0.7
 # About what the runtime charges the host to set up a transfer, and to look a region up.
-_HOST_CYCLES_PER_TRANSFER = 20
-_HOST_CYCLES_PER_REGION = 8
+_HOST_CYCLES_PER_TRANSFER = 30
+_HOST_CYCLES_PER_REGION = 14
+# Fitted to a product: a sum that waits in memory between two launches, with the host's spills.
+_HOST_CYCLES_PER_KEPT_ELEMENT = 6
 
 
 class LoopSpeed(NamedTuple):
@@ -75,6 +79,7 @@ class Traffic:
         self._costs = fabric.costs
         self._room = _USABLE * (fabric.memory.size or inf)
         self._boxes = list(_boxes(chain, work))
+        self._kept = len(chain[-1].loop.carried)
 
     def cycles(self, speed: LoopSpeed, factors: ByLevel, sizes: ByLevel) -> float:
         """What the scratchpad adds to the loop's cycles in one run of the nest."""
@@ -89,13 +94,23 @@ class Traffic:
         moved = [size * box.trips for size, box in zip(fetched, self._boxes, strict=True)]
         transfers = pieces * sum(total / one for total, one in zip(moved, in_launch, strict=True))
         uncut = launches * turns[-1].trips / max(self._chain[-1].mean_trips, 1)
-        added = (launches * pieces - uncut) * speed.launch
+        restart = speed.launch + self._kept * self._copies(factors) * _HOST_CYCLES_PER_KEPT_ELEMENT
+        added = (launches - uncut) * restart + launches * (pieces - 1) * speed.launch
         if not (rate := self._costs.dma_bytes_per_cycle):
             return added
-        added += transfers * _HOST_CYCLES_PER_TRANSFER
-        added += launches * pieces * len(moved) * _HOST_CYCLES_PER_REGION
+        set_up = transfers * _HOST_CYCLES_PER_TRANSFER
+        set_up += launches * pieces * len(moved) * _HOST_CYCLES_PER_REGION
         dma = sum(moved) / rate + transfers * self._costs.dma_setup
-        return max(added, dma - speed.cycles) if self._costs.dma_overlap else added + dma
+        if not self._costs.dma_overlap:
+            return added + set_up + dma
+        # The DMA stands still during the host's own code, and until a launch's first transfer.
+        idle = (launches - uncut) * (restart - speed.launch)
+        idle += launches * (speed.launch + pieces * _HOST_CYCLES_PER_TRANSFER)
+        added += launches * pieces * len(moved) * _HOST_CYCLES_PER_REGION
+        return max(added, max(dma, set_up) + idle - speed.cycles)
+
+    def _copies(self, factors: ByLevel) -> int:
+        return prod(factors.get(level, 1) for level in self._chain)
 
     def _turns(self, factors: ByLevel, sizes: ByLevel) -> list[_Turn]:
         first = next((at for at, level in enumerate(self._chain) if level in sizes), 0)
@@ -115,12 +130,15 @@ class Traffic:
     def _outermost_with_reuse(self, extents: Sequence[Extents], in_launch: Sequence[float]) -> int:
         """Its position. It is the innermost loop's if no launch leaves anything for the next."""
         at = len(extents) - 2
-        held = sum(in_launch)
-        if not at or held > self._room:
+        if not at:
             return at
         at -= 1
+        streamed = self._streamed(extents, at)
+        held = sum(in_launch)
+        if held > self._room and held - streamed > _MOST_KEPT * self._room:
+            return at + 1
         # New data comes in before the old has had its last use, and a launch earlier under overlap.
-        ahead = self._streamed(extents, at) * (1.5 if self._costs.dma_overlap else 0.5)
+        ahead = streamed * (1.5 if self._costs.dma_overlap else 0.5)
         while at and sum(box.size(extents[at]) for box in self._boxes) + ahead <= self._room:
             at -= 1
         return at
@@ -133,10 +151,10 @@ class Traffic:
         return sum(one for one, more in sizes if more > one)
 
     def _pieces(self, held: float, fetched: float) -> int:
-        """Under overlap, the next launch's data needs room too."""
-        if not self._costs.dma_overlap:
-            return max(ceil(held / self._room), 1)
-        return 1 if held + fetched <= self._room else ceil(2 * held / self._room)
+        """What is not fetched stays in whole. Under overlap, the next piece needs room too."""
+        copies = 2 if self._costs.dma_overlap else 1
+        fetched = min(fetched, held)
+        return max(ceil(copies * fetched / max(self._room - held + fetched, 1)), 1)
 
 
 def _extents(turns: Sequence[_Turn], jammed: Extents) -> list[Extents]:
