@@ -51,7 +51,11 @@ FORBIDDEN = [
     ("interchange", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
     ("interchange", f"{ROWS} {{ int s = a[i][2]; {COLUMNS} a[i][j] += s; }}", "(<)"),
     ("unroll-and-jam", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 3] + 1;", "(<, >)"),
-    ("unroll-and-jam(3)", f"{ROWS} {{ {LEFT} a[i][j] += a[i - 1][15]; a[i][15] = i; }}", "(<)"),
+    (
+        "unroll-and-jam(3)",
+        f"for (int i = 1; i < 12; i++) {{ {LEFT} a[i][j] += a[i - 1][15]; a[i][15] = i; }}",
+        "(<)",
+    ),
     ("interleave", f"{ROWS} {COLUMNS} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
     ("interchange", f"{ROWS} {LEFT} a[i][j] = a[i - 1][j + 1] + 1;", "(<, >)"),
     ("interchange", f"{ROWS} {{ int s = 0; {COLUMNS} s += a[i - 1][j]; a[i][3] = s; }}", "(<, >)"),
