@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -125,6 +126,14 @@ def cross_compile(ir: str, path: Path, flags: Sequence[str]) -> str:
     """Assembly for the target that `flags` name, at -O2 with nothing turned off."""
     command = [*_BUNDLED, "-O2", "-fno-pic", "-w", "-S", *flags, "-x", "ir", "-"]
     return _run(command, path, ir.encode()).decode(errors="replace")
+
+
+def for_rv32(path: Path, source: Source, flags: Sequence[str]) -> bytes:
+    """IR for a 32-bit RISC-V core, by the bundled compiler and its headers for that."""
+    command = _command(path, replace(source, clang=None))
+    machine = f"/{platform.machine().removesuffix('_64')}-linux-"
+    retargeted = [word.replace(machine, "/riscv-linux-") for word in command]
+    return _run([*retargeted, "--target=riscv32-unknown-linux-gnu", *_EMIT, *flags], path)
 
 
 def _command(path: Path, source: Source) -> list[str]:

@@ -1,0 +1,118 @@
+"""LLVM's types and operands in C.
+
+An integer is the smallest unsigned type that holds it, with zeros above, and a pointer is a
+`uintptr_t`. So C's rules on signed overflow and on aliasing never apply.
+"""
+
+import re
+import struct
+from collections.abc import Callable
+
+from cgra.llvmir.instruction import IrInstruction, Value, read_expression
+from cgra.llvmir.syntax import unquote
+
+_CONTAINERS = (8, 16, 32, 64)
+_ZEROS = ("null", "false", "undef", "poison", "zeroinitializer")
+
+
+class NotInCError(Exception):
+    """The IR has something that this translation does not cover. The message follows "it"."""
+
+
+def width(type: str) -> int:
+    if not re.fullmatch(r"i\d+", type) or int(type[1:]) > _CONTAINERS[-1]:
+        raise NotInCError(f"computes with values of LLVM's type {type}")
+    return int(type[1:])
+
+
+def container(type: str) -> int:
+    return next(bits for bits in _CONTAINERS if bits >= width(type))
+
+
+def c_type(type: str) -> str:
+    if type == "ptr":
+        return "uintptr_t"
+    return type if type in ("float", "double", "void") else f"uint{container(type)}_t"
+
+
+def promoted(text: str, type: str) -> str:
+    """In a type that C does not promote to `int`."""
+    return f"(uint32_t){text}" if type != "ptr" and container(type) < 32 else text
+
+
+def signed(text: str, type: str) -> str:
+    if type == "ptr":
+        return f"(intptr_t){text}"
+    bits = container(type)
+    if width(type) == bits:
+        return f"(int{bits}_t){text}"
+    sign = literal(1 << width(type) - 1, type)
+    return f"(int{bits}_t)(({text} ^ {sign}) - {sign})"
+
+
+def cut(text: str, type: str) -> str:
+    """For an assignment, which by itself cuts to the container."""
+    if width(type) == container(type):
+        return text
+    return f"({text}) & {literal(-1, type)}"
+
+
+def literal(number: int, type: str) -> str:
+    return f"{number % (1 << width(type))}{'ull' if container(type) == 64 else 'u'}"
+
+
+def float_bits(text: str) -> float:
+    """LLVM writes a float of either size as a decimal, or as the bits of a double."""
+    number: float = (
+        struct.unpack(">d", int(text, 16).to_bytes(8))[0] if "x" in text else float(text)
+    )
+    return number
+
+
+def identifier(name: str) -> str:
+    """Of a local, a label or a symbol, without its `%` or `@`. Different names may give one."""
+    return re.sub(r"\W", "_", unquote(name), flags=re.ASCII)
+
+
+class CNames:
+    """The C identifiers of one scope. Each has the prefix, and so is no keyword or macro."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._names: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self._names:
+            found = self._prefix + identifier(name)
+            while found in self._taken:
+                found += "_"
+            self._names[name] = found
+            self._taken.add(found)
+        return self._names[name]
+
+
+def operand(
+    value: Value,
+    local: Callable[[str], str],
+    address: Callable[[str], str],
+    expression: Callable[[IrInstruction], str],
+) -> str:
+    """The functions give the text of a local, of a global's address, and of an instruction."""
+    text = value.text
+    if text.startswith("%"):
+        return local(text[1:])
+    if text.startswith("@"):
+        return f"(uintptr_t){address(unquote(text[1:]))}"
+    if text in _ZEROS:
+        return f"({c_type(value.type)})0"
+    if inner := read_expression(value):
+        return f"({c_type(value.type)})({expression(inner)})"
+    if value.type in ("float", "double"):
+        return f"({value.type}){_float_literal(float_bits(text))}"
+    return literal(1 if text == "true" else int(text), value.type)
+
+
+def _float_literal(number: float) -> str:
+    names = {"inf": "__builtin_inf()", "-inf": "-__builtin_inf()", "nan": '__builtin_nan("")'}
+    return names.get(number.hex(), number.hex())

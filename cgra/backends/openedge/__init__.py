@@ -1,0 +1,1 @@
+"""The files with which OpenEdgeCGRA runs programs: for its simulator, and for its host."""
