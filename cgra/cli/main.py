@@ -10,9 +10,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from cgra.cli import describe, graphs, run
+from cgra.cli import describe, graphs, hardware, run
 from cgra.cli.console import tell
-from cgra.cli.rtl import rtl
 from cgra.cli.sweep import sweep
 from cgra.errors import CgraError, InputError
 
@@ -38,7 +37,8 @@ app.command()(describe.models)
 app.command()(describe.passes)
 app.command()(graphs.verify)
 app.command()(run.replay)
-app.command()(rtl)
+app.command("rtl")(hardware.rtl)
+app.command("build")(hardware.build)
 app.command()(sweep)
 app.command()(describe.init)
 
