@@ -39,7 +39,7 @@ class Separation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Control:
+class ControlFlow:
     """The stretches of a nest, each with its loads and stores, and the jumps between them.
 
     Stretches are in the order of their ops, and jumps with the most frequent first. `separations`
@@ -50,7 +50,7 @@ class Control:
     jumps: tuple[Jump, ...] = ()
     separations: tuple[Separation, ...] = ()
 
-    def keeping(self, names: Container[str]) -> "Control":
+    def keeping(self, names: Container[str]) -> "ControlFlow":
         """With nothing said of other nodes, whose names may be given out again."""
         return replace(
             self,
@@ -95,3 +95,6 @@ class Control:
                 for target in numbers:
                     row[target] = min(row[target], row[via] + paths[via][target])
         return paths
+
+
+Control = ControlFlow

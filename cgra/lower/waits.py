@@ -18,7 +18,7 @@ from itertools import count, permutations
 from math import ceil
 
 from cgra.dfg.analysis.dependences import Dependences, is_access
-from cgra.dfg.control import Control
+from cgra.dfg.control import ControlFlow
 from cgra.dfg.edit.editor import substitute
 from cgra.dfg.edit.tokens import with_predicated_tests
 from cgra.dfg.graph import Dfg, Node, Operand
@@ -64,14 +64,14 @@ def _later(carrier: Node, wait: int) -> Operand:
 class _Recurrences:
     """The graph's dependences, with the distances that given waits would leave them."""
 
-    def __init__(self, dfg: Dfg, control: Control, fabric: Fabric) -> None:
+    def __init__(self, dfg: Dfg, control: ControlFlow, fabric: Fabric) -> None:
         self._dfg = dfg
         self._control = control
         self._fabric = fabric
         self._latency = {node.name: self._latency_of(node) for node in dfg.nodes}
         self._meetings = list(self._find_meetings())
 
-    def with_shortest_waits(self) -> Control:
+    def with_shortest_waits(self) -> ControlFlow:
         longest = [_MAX_WAIT if jump.carriers else 0 for jump in self._control.jumps]
         lowest = next(ii for ii in count(self._resource_bound()) if self._fits(ii, longest))
         choices = {ii: self._shortest_waits(ii, longest) for ii in (lowest, lowest + 1)}
@@ -89,7 +89,7 @@ class _Recurrences:
     def _fits_with(self, ii: int, waits: list[int], at: int, wait: int) -> bool:
         return self._fits(ii, [*waits[:at], wait, *waits[at + 1 :]])
 
-    def _with(self, waits: Sequence[int]) -> Control:
+    def _with(self, waits: Sequence[int]) -> ControlFlow:
         pairs = zip(self._control.jumps, waits, strict=True)
         return replace(self._control, jumps=tuple(jump._replace(wait=n) for jump, n in pairs))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import cgra
-from cgra.dfg.control import Control, Jump, Separation
+from cgra.dfg.control import ControlFlow, Jump, Separation
 from cgra.dfg.formats.text import from_text, to_text
 from cgra.dfg.verify import verify
 from cgra.errors import CheckError, UnsupportedError
@@ -148,7 +148,7 @@ def test_a_counted_nest_waits_for_a_store_once_a_row(write):
 def test_a_separation_that_is_false_gives_a_mismatch(write, monkeypatch):
     body = f"{OUTER} for (int j = 0; j < i; j++) a[b[j] & 1] += a[j & 1] * 3 + 1;"
     assert run(write, body).status == "match"
-    monkeypatch.setattr(Control, "distance", lambda self, a, b, least: 64 if least else 0)
+    monkeypatch.setattr(ControlFlow, "distance", lambda self, a, b, least: 64 if least else 0)
     assert run(write, body + " ").status == "mismatch"
 
 
@@ -191,7 +191,7 @@ def test_a_damaged_jump_is_refused(tmp_path, jump, problem):
 def test_distances_follow_the_jumps():
     jumps = (Jump(0, 1), Jump(1, 1), Jump(1, 2, wait=1), Jump(2, 0, wait=3))
     stretches = (("before",), ("load", "store"), ("after",))
-    control = Control(stretches, jumps, (Separation("store", "load", 64),))
+    control = ControlFlow(stretches, jumps, (Separation("store", "load", 64),))
     assert control.distance("before", "after", 0) == 1
     assert control.distance("after", "load", 1) == 4
     assert control.distance("load", "store", 0) == 0

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from cgra.dfg.control import Control, Jump, Separation
+from cgra.dfg.control import ControlFlow, Jump, Separation
 from cgra.dfg.formats.text_regions import read_region, region_text
 from cgra.dfg.formats.text_scanner import OPERAND_START, Scanner
 from cgra.dfg.formats.text_values import Printer, expected_types, name_text, names_text, opcode_text
@@ -93,7 +93,7 @@ def _order_text(order: Order) -> str:
     return f"order %{name_text(order.before)}{distance} before %{name_text(order.after)}"
 
 
-def _control_text(control: Control) -> Iterator[str]:
+def _control_text(control: ControlFlow) -> Iterator[str]:
     def nodes(names: Iterable[str]) -> str:
         return ", ".join(f"%{name_text(name)}" for name in names)
 
@@ -144,7 +144,9 @@ class _Reader:
     def graph(self) -> Dfg:
         self.set(**{field: tuple(items) for field, items in self.lists.items()})
         if any(self.control.values()):
-            self.set(control=Control(**{key: tuple(items) for key, items in self.control.items()}))
+            self.set(
+                control=ControlFlow(**{key: tuple(items) for key, items in self.control.items()})
+            )
         return self.dfg
 
     def read(self, line: Scanner) -> None:

@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
 
-from cgra.dfg.control import Control, Jump
+from cgra.dfg.control import ControlFlow, Jump
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect, opcode
 from cgra.dfg.scalars import Scalar
@@ -96,7 +96,7 @@ class TokenPassing(NestBody):
         builder.carries[before].next = total = builder.op(opcode("add", "i32"), before, runs)
         return total
 
-    def control(self, names: Mapping[str, str]) -> Control:
+    def control(self, names: Mapping[str, str]) -> ControlFlow:
         """`names` has the final name of each node that is left."""
 
         def named(nodes: list[str]) -> tuple[str, ...]:
@@ -108,7 +108,7 @@ class TokenPassing(NestBody):
 
         ways = sorted(self._ways, key=rarity)
         jumps = (Jump(way.source, way.target, carriers=named(way.carriers)) for way in ways)
-        return Control(tuple(map(named, self._accesses)), tuple(jumps))
+        return ControlFlow(tuple(map(named, self._accesses)), tuple(jumps))
 
     def _lift_stretch(self, number: int) -> None:
         region = self._nest.stretches[number]
