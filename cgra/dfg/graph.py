@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from cgra.dfg.control import Control
+from cgra.dfg.control import ControlFlow
 from cgra.dfg.ops.opcode import Opcode
 from cgra.dfg.regions import Region
 from cgra.dfg.scalars import LiveIn, Scalar
@@ -177,7 +177,7 @@ class Dfg:
     speculative: bool = False
     promise: Promise | None = None
     regions: tuple[Region, ...] = ()
-    control: Control | None = None
+    control: ControlFlow | None = None
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
