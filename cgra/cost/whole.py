@@ -29,8 +29,13 @@ class KernelCost:
     energy_pj: Mapping[str, float] = field(default_factory=dict)
 
     @property
+    def host_alone_cycles(self) -> int:
+        """The host's share of `total_cycles`: those of its own in which the array stands still."""
+        return self.host_cycles - self.overlapped_cycles
+
+    @property
     def total_cycles(self) -> int:
-        return self.host_cycles + self.array_cycles - self.overlapped_cycles
+        return self.host_alone_cycles + self.array_cycles
 
     @property
     def total_energy_pj(self) -> float:
