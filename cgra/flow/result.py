@@ -195,7 +195,7 @@ class JobResult(CostFigures):
     @property
     def total_cycle_split(self) -> dict[str, int]:
         """The parts of `total_cycles`."""
-        return {"host": self.cost.host_cycles, **self.cycle_split} if self.cost else {}
+        return {"host": self.cost.host_alone_cycles, **self.cycle_split} if self.cost else {}
 
     @property
     def dma_bytes(self) -> int | None:
