@@ -3,7 +3,7 @@
 from collections import Counter as Tally
 from collections.abc import Iterator
 
-from cgra.dfg.control import Control
+from cgra.dfg.control import ControlFlow
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import OPS, effect, operand_types
@@ -165,7 +165,7 @@ class _Verifier:
             yield from self._scalar(word, "i1" if word is region.filled else "i64")
 
     def _jumps(self) -> Iterator[str]:
-        control = self._dfg.control or Control()
+        control = self._dfg.control or ControlFlow()
         for jump in control.jumps:
             if max(jump.source, jump.target) >= len(control.stretches):
                 yield f"the jump from {jump.source} to {jump.target} names no stretch"
