@@ -90,6 +90,7 @@ def test_the_unrollings_fill_words_of_the_narrowest_data():
 
     assert factors("dot_signed")[:3] == [8, 4, 16]
     assert factors("q15_product", width=64)[:3] == [8, 4, 16]
+    assert factors("widen_in_place")[:4] == [8, 4, 16, 2]
     assert factors("vectors") == [1]
     assert factors("dot_signed", lanes=[]) == []
 

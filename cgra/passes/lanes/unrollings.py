@@ -33,8 +33,9 @@ def lane_unrollings(dfg: Dfg, fabric: Fabric) -> list[Unroll]:
                 factors.add(word // (size & -size))
     if not factors or dfg.exit is not None:
         return as_it_stands
-    least = max(factors)
-    sizes = [least * n for n in _WORDS if least * n * len(dfg.nodes) <= _MOST_OPS]
+    # A large body may have room only to fill the words of its widest data.
+    filling = dict.fromkeys([*(max(factors) * n for n in _WORDS), min(factors)])
+    sizes = [n for n in filling if n * len(dfg.nodes) <= _MOST_OPS]
     count = dfg.counts[-1]
     if isinstance(count, Const):
         sizes = [n for n in sizes if n <= count.bits]
