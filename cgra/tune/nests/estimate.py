@@ -139,10 +139,10 @@ class NestEstimator:
             total = total.plus(self._level(level, (), factors))
         if self.capacity.has_data_in_place:
             return total
-        return total.plus(Estimate(self._all_moving(factors)))
+        return total.plus(Estimate(self.all_moving(factors)))
 
     def cycles_with_transfers(self, factors: Factors) -> float:
-        moving = self._all_moving(factors) if self.capacity.has_data_in_place else 0
+        moving = self.all_moving(factors) if self.capacity.has_data_in_place else 0
         return self.estimate(factors).cycles + moving
 
     def moving(self, chain: tuple[Level, ...], factors: Factors, sizes: ByLevel) -> float:
@@ -163,7 +163,7 @@ class NestEstimator:
         busy = (each for each in chains(self.levels) if not each[-1].inner and each[-1].iterations)
         return {chain: Traffic(chain, self._work, self.capacity.fabric) for chain in busy}
 
-    def _all_moving(self, factors: Factors) -> float:
+    def all_moving(self, factors: Factors) -> float:
         return sum(self.moving(chain, factors, {}) for chain in self.traffic)
 
     def delays(self, level: Level) -> Delays:

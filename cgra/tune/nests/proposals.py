@@ -37,6 +37,8 @@ _PRICE_PER_COPY = 0.002
 _MOST_IN_CORNERS = 1000
 # Where a corner has loops of its own, each is one more to map.
 _MOST_IF_CORNERS_ARE_LOOPS = 4
+# A nest is bound by its transfers if they add this share of its cycles.
+_BOUND_BY_TRANSFERS = 0.25
 
 
 class Proposal(NamedTuple):
@@ -60,6 +62,10 @@ def proposals(nest: LoopNest, values: Values, capacity: Capacity) -> list[Propos
     smaller = first.legal_factors(first.estimator.estimate(first.factors).ops // 2)
     found[first.schedule(smaller)] = first.estimator.estimate(smaller).cycles
     if capacity.fabric.memory.size:
+        # Larger register tiles move less, which may be worth a longer mapping.
+        if first.estimator.all_moving(first.factors) > _BOUND_BY_TRANSFERS * first.cycles:
+            larger = first.legal_factors(capacity.most_ops * 3 // 2)
+            found[first.schedule(larger)] = first.estimator.estimate(larger).cycles
         in_place = _shapes(_Shape(nest, (), values, capacity.with_data_in_place()))
         for shape in (first, *_best_legal(in_place, 1)):
             jams = shape.schedule(shape.factors)[len(shape.steps) :]
