@@ -141,6 +141,9 @@ class NestWork:
         elif name == "getelementptr":
             name = "add"
         access = statement.access
+        if access:
+            # A call such as `memset` counts as one access, like any other.
+            name = "store" if access.writes else "load"
         stream = self._stream(access) if access else None
         if stream:
             text = text.rpartition(", ptr ")[0]
