@@ -95,6 +95,3 @@ class ControlFlow:
                 for target in numbers:
                     row[target] = min(row[target], row[via] + paths[via][target])
         return paths
-
-
-Control = ControlFlow
