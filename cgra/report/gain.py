@@ -38,7 +38,8 @@ class KernelPart:
     @property
     def cycle_split(self) -> dict[str, int]:
         """The parts of its total cycles."""
-        return {"host": self.cost.host_cycles, **(self.loop.cycle_split if self.loop else {})}
+        array = self.loop.cycle_split if self.loop else {}
+        return {"host": self.cost.host_alone_cycles, **array}
 
 
 def part_name(key: str) -> str:
