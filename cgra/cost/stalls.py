@@ -9,11 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cgra.cost.packed_layout import with_packed_layout
 from cgra.cost.workload import Sample, Workload
 from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.graph import Counter, Dfg, Node
+from cgra.dfg.pieces import parts_of
 from cgra.dfg.scalars import Scalar, scalar_value
 from cgra.dfg.types import Words
+from cgra.lower.regions.placing import place_in_regions
 from cgra.mapper.mapping import Mapping
 from cgra.models.fabric import Fabric
 from cgra.sim.banks import AccessTrace, access_bytes, best_skews, least_words
@@ -40,11 +43,16 @@ def predicted_stalls(dfg: Dfg, mapping: Mapping, fabric: Fabric, workload: Workl
     As in a run, the arrays are laid out for the first launch, and stay there for the others.
     """
     memory = fabric.memory
+    if not memory.banks:
+        return 0
+    dfg = place_in_regions(dfg, fabric)
     nodes = [node for node in dfg.nodes if is_access(node) and node.name in mapping.placements]
-    if not memory.banks or not nodes:
+    if not nodes:
         return 0
     stride = len(workload.samples) // _TRACED_LAUNCHES + 1
-    samples: Sequence[Sample | None] = workload.samples[::stride]
+    samples: Sequence[Sample | None] = [
+        with_packed_layout(sample, dfg.regions, memory) for sample in workload.samples[::stride]
+    ]
     random = np.random.default_rng(0)
     launches = [
         _accesses(dfg, nodes, mapping, fabric, sample, random) for sample in samples or [None]
@@ -67,7 +75,7 @@ def _accesses(
     """The accesses of the first rounds in which every stage is filled."""
     times = np.array([mapping.placements[node.name].time for node in nodes])
     stages, contexts = np.divmod(times, mapping.ii)
-    arrays = [node.arrays for node in nodes]
+    arrays = [_buffer_of(dfg, node) for node in nodes]
     # Lowering narrows an access that is wider than the datapath.
     sizes = [min(access_bytes(node.opcode), -(-fabric.width // 8)) for node in nodes]
     addresses = [
@@ -80,6 +88,15 @@ def _accesses(
         addresses=np.concatenate(addresses),
         bytes=np.repeat(sizes, _ITERATIONS),
     )
+
+
+def _buffer_of(dfg: Dfg, node: Node) -> object:
+    """What moves against the banks as one: the access's packed region, or else its array."""
+    source = node.operands[0].source
+    if isinstance(source, str) or not dfg.regions:
+        return node.arrays
+    parts = parts_of([source.start if isinstance(source, Counter) else source])
+    return next((region.base for region in dfg.regions if region.base in parts), node.arrays)
 
 
 def _addresses(

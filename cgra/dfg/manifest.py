@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cgra.dfg.graph import NO_RESULT, Assumption, Counter, Dfg, MemoryObject
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect
+from cgra.dfg.pieces import parts_of
 from cgra.dfg.regions import Region
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
@@ -53,6 +54,12 @@ class Manifest:
     def layout(self) -> tuple[LiveIn, ...]:
         """The bases and pitches of the packed regions, which the runtime supplies."""
         return tuple(live_in for region in self.regions for live_in, _ in region.layout())
+
+    @property
+    def region_live_ins(self) -> set[int]:
+        """The positions of the live-ins that a launch needs before its transfers can start."""
+        needed = set(parts_of((*self.region_words, *(array.pointer for array in self.arrays))))
+        return {at for at, live_in in enumerate(self.live_ins) if live_in in needed}
 
     @property
     def region_words(self) -> tuple[Scalar, ...]:

@@ -104,7 +104,8 @@ class Programs:
             return self.reference
         module = read_module(ir)
         if is_staged:
-            transfers.report_steering(module, self.kernel.symbol, [each.manifest for each in loops])
+            positions = [each.manifest.region_live_ins if each.manifest else () for each in loops]
+            transfers.report_steering(module, self.kernel.symbol, positions)
         if any(isinstance(loop, Mapped) for loop in loops):
             environment.guard_launches(module, self.kernel)
         return self._link(module, launch_modules(loops, is_staged), is_staged=is_staged)

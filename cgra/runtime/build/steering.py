@@ -8,10 +8,8 @@ through memory is followed while the program runs, in support_coherence.c.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from cgra.dfg.manifest import Manifest
-from cgra.dfg.pieces import parts_of
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Function
 from cgra.llvmir.syntax import NAME
@@ -23,13 +21,16 @@ _BRANCHES = ("br", "switch", "indirectbr", "ret")
 
 
 def steered_instructions(
-    function: Function, manifests: Sequence[Manifest | None], defined: set[str]
+    function: Function, positions: Sequence[Collection[int]], defined: set[str]
 ) -> set[IrInstruction]:
-    """Those that cannot wait. `defined` are the module's own functions, which may branch."""
+    """Those that cannot wait.
+
+    `positions` has, for each loop, the live-ins that its transfers depend on. `defined` are the
+    module's own functions, which may branch.
+    """
     instructions = list(function.instructions())
     results = set[str]()
     deciding = set[str]()
-    positions = [_deciding_live_ins(manifest) for manifest in manifests]
     for each in instructions:
         if slot := _SLOT.search(each.text):
             if slot[2] == "outs":
@@ -50,15 +51,6 @@ def steered_instructions(
         return each.opcode in _BRANCHES
 
     return set(filter(is_steered, instructions))
-
-
-def _deciding_live_ins(manifest: Manifest | None) -> set[int]:
-    """The positions of those that a launch needs before its transfers."""
-    if manifest is None:
-        return set()
-    pointers = (array.pointer for array in manifest.arrays)
-    needed = set(parts_of((*manifest.region_words, *pointers)))
-    return {at for at, live_in in enumerate(manifest.live_ins) if live_in in needed}
 
 
 def _used(instruction: IrInstruction) -> list[str]:

@@ -1,8 +1,7 @@
 """Instruments a host program to report its accesses, and where it needs a launch's results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from cgra.dfg.manifest import Manifest
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Module
 from cgra.runtime.build.instrumenting import PointerUses, insert_before
@@ -29,8 +28,8 @@ def report_accesses(module: Module) -> None:
     insert_before(module, reports)
 
 
-def report_steering(module: Module, kernel: str, manifests: Sequence[Manifest | None]) -> None:
-    """All launches are in the function `kernel`."""
+def report_steering(module: Module, kernel: str, positions: Sequence[Collection[int]]) -> None:
+    """All launches are in the function `kernel`. `steered_instructions` explains `positions`."""
     defined = {symbol for symbol, each in module.functions.items() if each.blocks}
-    steered = steered_instructions(module.functions[kernel], manifests, defined)
+    steered = steered_instructions(module.functions[kernel], positions, defined)
     insert_before(module, lambda each: ["call void @cgra_results_needed()"] * (each in steered))

@@ -144,7 +144,8 @@ static void find_needs(const struct LoopRecord *loop) {
     for (struct part *part = needs[i].parts; part; part = part->next) part->need = &needs[i];
 }
 
-/* Long rows get an odd number of the banks' words, so that neighbours start in different banks. */
+/* Long rows get an odd number of the banks' words, so that neighbours start in different banks.
+ * cost/packed_layout.py follows this rule. */
 static word usual_padding(word bytes) {
   if (control->banks < 2 || bytes < 4 * control->bank_row) return 0;
   word unit = most(control->bank_row / control->banks, GRAIN);
