@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import lcm
 
 from cgra.cost.workload import Sample
-from cgra.dfg.regions import Region
+from cgra.dfg.regions import MemoryRegion
 from cgra.dfg.scalars import scalar_value
 from cgra.dfg.types import signed_value
 from cgra.models.fabric import Memory
@@ -15,7 +15,7 @@ _PADDED_FROM = 4
 _ALIGNMENT = 16
 
 
-def with_packed_layout(sample: Sample, regions: Sequence[Region], memory: Memory) -> Sample:
+def with_packed_layout(sample: Sample, regions: Sequence[MemoryRegion], memory: Memory) -> Sample:
     """Adds the bases and pitches, with each region in a buffer of its own that starts in bank 0."""
     values = dict(sample)
     for region in regions:

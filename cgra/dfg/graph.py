@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from cgra.dfg.control import ControlFlow
 from cgra.dfg.ops.opcode import Opcode
-from cgra.dfg.regions import Region
+from cgra.dfg.regions import MemoryRegion
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
 from cgra.dfg.upper_words import UPPER_WORD
@@ -176,7 +176,7 @@ class Dfg:
     structural: bool = False
     speculative: bool = False
     promise: Promise | None = None
-    regions: tuple[Region, ...] = ()
+    regions: tuple[MemoryRegion, ...] = ()
     control: ControlFlow | None = None
 
     @cached_property

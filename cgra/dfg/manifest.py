@@ -7,7 +7,7 @@ from cgra.dfg.graph import NO_RESULT, Assumption, Counter, Dfg, MemoryObject
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect
 from cgra.dfg.pieces import parts_of
-from cgra.dfg.regions import Region
+from cgra.dfg.regions import MemoryRegion
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import Type
 from cgra.dfg.verify import type_of
@@ -40,7 +40,7 @@ class Manifest:
     arrays: tuple[MemoryObject, ...]
     reads: tuple[str, ...]
     writes: tuple[str, ...]
-    regions: tuple[Region, ...]
+    regions: tuple[MemoryRegion, ...]
     assumptions: tuple[Assumption, ...]
     host_addresses: bool
     has_exit: bool
@@ -105,13 +105,13 @@ def segments_of(dfg: Dfg) -> dict[str, tuple[int, ...]]:
     return entries
 
 
-def _whole_objects(dfg: Dfg) -> tuple[Region, ...]:
+def _whole_objects(dfg: Dfg) -> tuple[MemoryRegion, ...]:
     """The regions of a graph that states none, such as one that an earlier release has stored."""
     if dfg.host_addresses:
         return ()
     written = _touched(dfg, "writes")
     used = dict.fromkeys((*_touched(dfg, "reads"), *written))
-    return tuple(Region(name, "writes" if name in written else "reads") for name in used)
+    return tuple(MemoryRegion(name, "writes" if name in written else "reads") for name in used)
 
 
 def _immediates(dfg: Dfg) -> Iterator[Scalar]:

@@ -36,7 +36,7 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Region:
+class MemoryRegion:
     """What some accesses touch of `array` in one launch: an `extent`, or else the whole object.
 
     A *packed* region has a `base`, which each launch is told: the scratchpad's address of the

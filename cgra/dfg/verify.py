@@ -7,7 +7,7 @@ from cgra.dfg.control import ControlFlow
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import OPS, effect, operand_types
-from cgra.dfg.regions import MOST_DIMENSIONS, Region
+from cgra.dfg.regions import MOST_DIMENSIONS, MemoryRegion
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.supplied import supplied
 from cgra.dfg.types import PTR, VOID, Type, bits, is_float, is_type, mask
@@ -153,7 +153,7 @@ class _Verifier:
             if not order.distance and self._position[order.before] >= self._position[order.after]:
                 yield f"'{order.after}' is ordered after '{order.before}', but does not follow it"
 
-    def _region(self, region: Region) -> Iterator[str]:
+    def _region(self, region: MemoryRegion) -> Iterator[str]:
         if all(array.name != region.array for array in self._dfg.arrays):
             yield "names no array"
         dimensions = region.extent.dimensions if region.extent else ()

@@ -5,10 +5,10 @@ from typing import Any
 from cgra.dfg.formats.text_scanner import Scanner
 from cgra.dfg.formats.text_values import Printer, name_text
 from cgra.dfg.formulas import FALSE
-from cgra.dfg.regions import Dimension, Extent, Region
+from cgra.dfg.regions import Dimension, Extent, MemoryRegion
 
 
-def region_text(region: Region, printer: Printer) -> str:
+def region_text(region: MemoryRegion, printer: Printer) -> str:
     parts = [f"region {name_text(region.array)} {region.use} aligned {region.alignment}"]
     if extent := region.extent:
         parts.append(f"from {printer.scalar(extent.start, 'i64')}")
@@ -24,7 +24,7 @@ def region_text(region: Region, printer: Printer) -> str:
     return " ".join(parts)
 
 
-def read_region(line: Scanner) -> Region:
+def read_region(line: Scanner) -> MemoryRegion:
     array = line.name()
     use: Any = line.need("reads|writes", "reads or writes")
     line.need(r"aligned\b", "'aligned'")
@@ -32,7 +32,7 @@ def read_region(line: Scanner) -> Region:
     extent = _extent(line) if line.take(r"from\b") else None
     base = line.live_in() if line.take(r"base\b") else None
     filled = line.scalar("i1") if line.take(r"filled\b") else FALSE
-    return Region(array, use, extent, base, filled, alignment)
+    return MemoryRegion(array, use, extent, base, filled, alignment)
 
 
 def _extent(line: Scanner) -> Extent:

@@ -21,7 +21,7 @@ from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.dfg.formulas import FALSE, apply, compare
 from cgra.dfg.graph import Counter, Node
 from cgra.dfg.ops.table import effect
-from cgra.dfg.regions import Dimension, Extent, Region
+from cgra.dfg.regions import Dimension, Extent, MemoryRegion
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import PTR, size
 from cgra.lower.regions.activity import Activities, Activity, IndexRange
@@ -90,7 +90,7 @@ class PackedGroup:
             for axis in self._outer
         ]
 
-    def region(self) -> Region:
+    def region(self) -> MemoryRegion:
         nodes = [access.node for access in self._accesses]
         high = self._extreme("smax", (self._row_ends(each)[1] for each in self._accesses))
         start = self._group.origin + self._low
@@ -102,7 +102,7 @@ class PackedGroup:
             volume *= last - low + 1
             dimensions.append(Dimension((last - low + 1).scalar(), axis.unit.scalar(), pitch))
         effects = {effect(node.opcode) for node in nodes}
-        return Region(
+        return MemoryRegion(
             array=nodes[0].arrays[0],
             use="writes" if "writes" in effects else "reads",
             extent=Extent(start.scalar(PTR), (high - self._low).scalar(), tuple(dimensions)),

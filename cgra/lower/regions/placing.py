@@ -13,7 +13,7 @@ from cgra.dfg.formulas import TRUE, apply
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.ops.table import effect
 from cgra.dfg.pieces import whole
-from cgra.dfg.regions import MOST_DIMENSIONS, Extent, Region
+from cgra.dfg.regions import MOST_DIMENSIONS, Extent, MemoryRegion
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import PTR, bits
 from cgra.dfg.verify import type_of
@@ -58,7 +58,7 @@ class _RegionFinder:
         self._names = FreshNames(dfg)
         self.addresses: dict[str, Counter | Scalar] = {}
 
-    def regions(self) -> Iterator[Region]:
+    def regions(self) -> Iterator[MemoryRegion]:
         alike = defaultdict[tuple[str, tuple[Polynomial, ...]], list[tuple[Node, Polynomial]]](list)
         for node in filter(is_access, self._dfg.nodes):
             address = node.operands[0]
@@ -74,7 +74,7 @@ class _RegionFinder:
 
     def _packed(
         self, array: str, starts: Sequence[tuple[Node, Polynomial]], steps: tuple[Polynomial, ...]
-    ) -> Iterator[Region]:
+    ) -> Iterator[MemoryRegion]:
         def live_in(role: str, type: str) -> LiveIn:
             return LiveIn(self._names.fresh(f"{array}.{role}"), type)
 
@@ -83,13 +83,13 @@ class _RegionFinder:
             self.addresses |= packed.addresses()
             yield packed.region()
 
-    def _unpacked(self, node: Node, address: Polynomial) -> Iterator[Region]:
+    def _unpacked(self, node: Node, address: Polynomial) -> Iterator[MemoryRegion]:
         arrays = node.arrays or [array.name for array in self._dfg.arrays]
         extent = self._reach(node, address) if len(arrays) == 1 else None
         writes = effect(node.opcode) == "writes"
         alignment = alignment_of([node])
         for array in arrays:
-            yield Region(array, "writes" if writes else "reads", extent, alignment=alignment)
+            yield MemoryRegion(array, "writes" if writes else "reads", extent, alignment=alignment)
 
     def _reach(self, node: Node, address: Polynomial) -> Extent | None:
         """The bytes that an indirect access can reach, where its indices are bounded."""
