@@ -8,11 +8,14 @@ means the whole loop. Only the host, where it cuts a launch, gives it another va
 | `first` | 0 | the iterations of the outermost level that earlier pieces ran |
 | `count` | that level's trip count | the iterations that this piece runs |
 | `carried7` | an initial value | the live-out `cgra.piece.carried7` of the piece before |
+
+A `select` with the flag `reloaded` is an initial value that an earlier piece has loaded. Both its
+arms are the value that it has otherwise, and its test has the address, or 0 if no piece has.
 """
 
 from collections.abc import Iterable
 
-from cgra.dfg.formulas import apply, choose
+from cgra.dfg.formulas import apply, choose, compare
 from cgra.dfg.graph import FOR_NEXT_PIECE
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Derived, Scalar, const, derive
@@ -20,6 +23,7 @@ from cgra.dfg.scalars import Derived, Scalar, const, derive
 # The live-out which says that a loop's exit was taken, so that no piece may follow.
 ENDED = f"{FOR_NEXT_PIECE}ended"
 _CARRIED = "carried"
+_RELOADED = "reloaded"
 
 
 def marked(value: Scalar, flag: str) -> Derived:
@@ -35,6 +39,18 @@ def piece_count(count: Scalar) -> Derived:
 
 def carried(initial: Scalar, number: int) -> Derived:
     return marked(initial, f"{_CARRIED}{number}")
+
+
+def reloaded(address: Scalar, otherwise: Scalar) -> Derived:
+    operands = compare("ne", address, 0), otherwise, otherwise
+    return Derived(opcode("select", otherwise.type), operands, (_RELOADED,))
+
+
+def reloads_in(scalars: Iterable[Scalar]) -> dict[Derived, Scalar]:
+    """Each with its address."""
+    derived = (each for each in parts_of(scalars) if isinstance(each, Derived))
+    tests = {each: each.operands[0] for each in derived if each.flags == (_RELOADED,)}
+    return {each: test.operands[0] for each, test in tests.items() if isinstance(test, Derived)}
 
 
 def live_out_for(mark: Derived) -> str:

@@ -16,7 +16,7 @@ from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.edit.editor import Additions, map_operands
 from cgra.dfg.formulas import apply, choose, compare, resize
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
-from cgra.dfg.ops.table import opcode
+from cgra.dfg.ops.table import effect, opcode
 from cgra.dfg.pieces import (
     ENDED,
     FIRST,
@@ -26,6 +26,8 @@ from cgra.dfg.pieces import (
     marks_in,
     parts_of,
     piece_count,
+    reloaded,
+    reloads_in,
 )
 from cgra.dfg.scalars import Derived, LiveIn, Scalar, const
 from cgra.dfg.types import PTR, bits
@@ -47,7 +49,7 @@ def mark_range(dfg: Dfg, fabric: Fabric) -> Dfg:
         return dfg
     outermost, *inner = dfg.counts or (_more_than_any_walk(fabric),)
     done = reduce(partial(apply, "mul"), inner, FIRST)
-    dfg = map_operands(dfg, partial(_at_piece_start, done))
+    dfg = map_operands(_with_reloads(dfg), partial(_at_piece_start, done))
     return replace(dfg, counts=(piece_count(outermost), *inner))
 
 
@@ -59,13 +61,56 @@ def _at_piece_start(done: Scalar, use: Operand) -> Operand:
         return replace(use, source=replace(source, start=apply("add", source.start, moved)))
     if isinstance(source, str):
         return use
-    initial = []
-    for position in range(use.distance):
-        value = source
-        for skipped, each in reversed(list(enumerate(use.initial[position:]))):
-            value = choose(compare("eq", done, skipped), each, value)
-        initial.append(value)
+    initial = (_staged(use, apply("add", done, at), at) for at in range(use.distance))
     return replace(use, initial=tuple(initial))
+
+
+def _staged(use: Operand, iteration: Scalar, least: int = 0, later: Scalar | None = None) -> Scalar:
+    """An operand's initial value for an iteration from `least` on, or else its `later` value."""
+    value = later or use.source
+    assert isinstance(value, Scalar)
+    for at in reversed(range(least, use.distance)):
+        value = choose(compare("eq", iteration, at), use.initial[at], value)
+    return value
+
+
+def _with_reloads(dfg: Dfg) -> Dfg:
+    """The host loads a window's older elements again, since each would take a `mov` to get out."""
+    if len(dfg.counts) > 1:
+        return dfg
+    groups = {array.name: array.group for array in dfg.arrays}
+    stores = (node for node in dfg.nodes if effect(node.opcode) == "writes")
+    written = {groups[name] for node in stores for name in node.arrays or groups}
+
+    def can_reload(node: Node) -> bool:
+        is_staged = node.predicate is None or isinstance(node.predicate.source, Scalar)
+        is_constant = bool(node.arrays) and written.isdisjoint(map(groups.get, node.arrays))
+        is_affine = _walks(node) and not node.operands[0].distance
+        return effect(node.opcode) == "reads" and is_affine and is_staged and is_constant
+
+    loads = {node.name: node for node in dfg.nodes if can_reload(node)}
+
+    def changed(use: Operand) -> Operand:
+        if use.distance < 2 or use.source not in loads:
+            return use
+        load = loads[str(use.source)]
+        return replace(use, initial=tuple(_reload(load, use, at) for at in range(use.distance)))
+
+    return map_operands(dfg, changed)
+
+
+def _reload(load: Node, use: Operand, position: int) -> Scalar:
+    counter = load.operands[0].source
+    assert isinstance(counter, Counter)
+    iteration = apply("add", FIRST, position - use.distance)
+    ran = compare("sge", iteration, 0)
+    if load.predicate:
+        ran = apply("and", ran, _staged(load.predicate, iteration))
+    address = apply("add", counter.start, apply("mul", counter.steps[0], iteration))
+    # A load that is switched off gives 0.
+    zero = const(use.initial[position].type, 0)
+    otherwise = _staged(use, apply("add", FIRST, position), position, later=zero)
+    return reloaded(choose(ran, address, const(address.type, 0)), otherwise)
 
 
 def mark_carried(dfg: Dfg, fabric: Fabric) -> Dfg:
@@ -151,7 +196,9 @@ class _CarriedValues:
         rests = (use.initial[at:] for at in range(use.distance))
         return replace(use, initial=tuple(self._mark(Operand(source, len(r), r)) for r in rests))
 
-    def _mark(self, use: Operand) -> Derived:
+    def _mark(self, use: Operand) -> Scalar:
+        if reloads_in(use.initial[:1]):
+            return use.initial[0]
         return self._marks.setdefault(use, carried(use.initial[0], len(self._marks)))
 
     def _live_outs(self) -> Iterator[LiveOut]:

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from cgra.dfg.manifest import manifest_of
+from cgra.dfg.pieces import reloads_in
 from cgra.flow.config.job import load_job
 from cgra.flow.running import run_job, simulate
 from cgra.runtime.build.pieces import PieceLoop
@@ -56,6 +58,19 @@ def test_pieces_count_the_source_s_iterations(write, body, config, iterations):
     assert (result.status, loop.on) == ("match", "cgra"), loop.reason
     assert loop.launches > 4
     assert loop.iterations == iterations
+
+
+@pytest.mark.parametrize(("size", "unroll"), [(16, 1), (48, 2), (256, 3)])
+def test_the_host_loads_a_window_again_so_that_it_takes_no_ops(write, size, unroll):
+    body = "for (int i = 0; i < n / 4; i++) y[i] = x[i] - x[i + 2] * x[i + 4] + x[i + 5]; return 0;"
+    passes = "cse,fold,reuse-loads,dce"
+    whole = run(write, body, model={"memory": {}}, passes=passes, unroll=unroll)
+    result = run(write, body, size=size, passes=passes, unroll=unroll)
+    (loop,) = result.loops
+    assert (result.status, loop.on) == ("match", "cgra"), loop.reason
+    assert reloads_in(manifest_of(loop.graph).parameters)
+    assert len(loop.graph.nodes) == len(whole.loops[0].graph.nodes)
+    assert loop.launches > 3
 
 
 def test_a_carried_pointer_follows_its_array(write):

@@ -16,8 +16,9 @@ from cgra.passes.pipeline import pass_settings
 from cgra.tune.builder import GivenGraph
 from cgra.tune.plan import Plan
 from cgra.tune.tuner import Tuner
-from tests.support.pieces import outcome_in_pieces, piece_count_of
+from tests.support.pieces import check_simulation_in_pieces, outcome_in_pieces, piece_count_of
 from tests.support.random_dfg import random_case
+from tests.support.random_flow import place
 
 MODELS = [
     {"extends": "mesh4x4"},
@@ -55,3 +56,10 @@ def test_random_graphs_run_in_pieces(model, seeds=range(30)):
             assert outcome == case.outcome(), seed
             cut += pieces > 1
     assert cut > 10
+
+
+def test_the_array_runs_random_graphs_in_pieces():
+    placed = (place(seed, size=1 << 16) for seed in range(8))
+    cuttable = (each for each in placed if not isinstance(each, str))
+    cuttable = (each for each in cuttable if piece_count_of(each.lowered))
+    assert sum(check_simulation_in_pieces(each, repeat(2)) > 1 for each in cuttable) >= 2

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cgra.dfg.graph import Dfg
 from cgra.dfg.manifest import manifest_of
 from cgra.dfg.scalars import scalar_value
+from cgra.dfg.supplied import with_defaults
 from cgra.dfg.types import mask, signed_value
 from cgra.errors import UnsupportedError
 from cgra.lower.lowering import lower
@@ -40,19 +41,21 @@ class Placed:
     launch: Launch
 
 
-def draw(seed):
+def draw(seed, size=None):
     """The model's data, its fabric, a graph, and the unroll factor; with None, no pass runs."""
     rng = random.Random(seed)
     model = random_model(rng)
+    if size:
+        model["memory"] = model.get("memory", {}) | {"size": size}
     fabric = expand(load_model(model))
     plain = fabric.stream_depth > 0 and rng.random() < 0.8
     case = random_case(rng, ops=rng.choice([2, 4, 6]), width=fabric.width, plain=plain)
     return model, fabric, case, rng.choice([None, None, None, 1, 1, 2, 3])
 
 
-def place(seed):
-    """The graph made ready to launch, or why it is not."""
-    _, fabric, case, unroll = draw(seed)
+def place(seed, size=None):
+    """The graph made ready to launch, or why it is not. With a `size`, it can run in pieces."""
+    _, fabric, case, unroll = draw(seed, size)
     try:
         if unroll is None:
             lowered = lower(case.dfg, fabric)
@@ -74,11 +77,15 @@ def place(seed):
 
 
 def launch_of(case, lowered):
+    live_ins = with_defaults(lowered, case.live_ins)
+
     def words(scalars):
-        return tuple(scalar_value(scalar, case.live_ins) for scalar in scalars)
+        return tuple(scalar_value(scalar, live_ins) for scalar in scalars)
 
     segments, parameters = case.segments(), words(manifest_of(lowered).parameters)
-    pointers = words(array.pointer for array in lowered.arrays)
+    by_name = {array.name: array.pointer for array in lowered.arrays}
+    packed = (by_name[region.array] for region in lowered.regions if region.base)
+    pointers = words((*by_name.values(), *packed))
     arrays = tuple(pointer // segments[0].base - 1 for pointer in pointers)
     return Launch(words(lowered.counts), parameters, segments, arrays, 100_000)
 

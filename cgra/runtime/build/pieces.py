@@ -18,9 +18,11 @@ from cgra.dfg.pieces import (
     live_out_for,
     marks_in,
     parts_of,
+    reloads_in,
     whole,
 )
 from cgra.dfg.scalars import Derived, Scalar, emit_word
+from cgra.dfg.types import size
 
 # The values of scalars that have been emitted.
 Known = dict[Scalar, str]
@@ -28,6 +30,7 @@ Known = dict[Scalar, str]
 PIECE_DECLARATIONS = (
     "declare i64 @cgra_cut(i64, ptr, ptr, i64, i64, i64, i64, i64)",
     "declare void @cgra_resume(i64)",
+    "declare i64 @cgra_reload(i64, i64, i64)",
     "declare void @cgra_end_pieces()",
 )
 
@@ -63,6 +66,7 @@ class PieceLoop:
         carried = filter(is_carried, marks_in(manifest.parameters))
         self._distances = {mark: self._variable() for mark in carried}
         self._may_end = any(each.name == ENDED for each in manifest.live_outs)
+        self._reloaded: Known = {}
         self._first = ""
         self._count = ""
         self._total = ""
@@ -79,12 +83,13 @@ class PieceLoop:
         numbers = ", ".join(f"i64 {each}" for each in given)
         arguments = f"i64 {self._index}, ptr {self._describer}, ptr %ins, {numbers}"
         self._count = out.value(f"call i64 @cgra_cut({arguments})")
+        self._reload(known | range_marks(self._manifest, self._first, self._count))
 
     def resume(self, known: Known) -> Known:
         """Once the piece's data is staged, gives the marks' values. `known` has none of them."""
         out = self._out
         out.do(f"call void @cgra_resume(i64 {self._first})")
-        values = range_marks(self._manifest, self._first, self._count)
+        values = range_marks(self._manifest, self._first, self._count) | self._reloaded
         for mark, distance in self._distances.items():
             moved = out.value(f"load i64, ptr {distance}")
             word = out.value(f"add i64 {self._initial(mark, known)}, {moved}")
@@ -107,6 +112,15 @@ class PieceLoop:
         out.do(f"br i1 {is_over}, label %over, label %{label}")
         out.label("over")
         out.do("call void @cgra_end_pieces()")
+
+    def _reload(self, known: Known) -> None:
+        """`known` has the host's addresses, and the piece's range."""
+        out = self._out
+        for value, address in reloads_in(self._manifest.parameters).items():
+            place, otherwise = (emit_word(out, each, known) for each in (address, value))
+            arguments = f"i64 {place}, i64 {size(value.type)}, i64 {otherwise}"
+            word = out.value(f"call i64 @cgra_reload({arguments})")
+            self._reloaded[value] = out.from_word(word, value.type)
 
     def _initial(self, mark: Derived, known: Known) -> str:
         return emit_word(self._out, whole(mark), known)

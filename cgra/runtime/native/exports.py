@@ -5,7 +5,7 @@ OWN = """
     unreachable note_undefined host_address sample kernel_called kernel_returned position landed
     lend host_reads host_writes computes_floats may_set_errno reads_errno reads_flags sets_flags
     launch_declined count_copies are_apart stage results_needed results_taken host_touches_all
-    cut resume end_pieces
+    cut reload resume end_pieces
 """
 # Each function of the support library, and the symbols that it stands in for.
 REPLACES = {

@@ -198,6 +198,15 @@ word cgra_cut(word index, void (*describe)(const word *, word, word), const word
   return length;
 }
 
+/* An element that an earlier piece has loaded, and that the host hands to the next. */
+word cgra_reload(word address, word size, word otherwise) {
+  word value = 0;
+  if (!address) return otherwise;
+  cgra_host_reads(address, size);
+  memcpy(&value, (const void *)address, size);
+  return value;
+}
+
 /* The piece's transfers are queued, but its parameters have to wait for the one before to end. */
 void cgra_resume(word first) {
   if (!first) {
