@@ -82,6 +82,9 @@ class PassContext:
         sources = [self.dfg.exit, *(out.value.source for out in self.dfg.live_outs)]
         return frozenset(source for source in sources if isinstance(source, str))
 
+    def is_result(self, name: str) -> bool:
+        return name in self._results
+
     def has_one_use(self, name: str) -> bool:
         return len(self.users[name]) == 1 and name not in self._results
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cgra.dfg.edit.editor import FreshNames, substitute
 from cgra.dfg.graph import Dfg, Node, Operand
+from cgra.dfg.ops.lookup import without_lookups
 from cgra.dfg.ops.opcode import Body, Const
 from cgra.dfg.ops.table import effect, opcode
 from cgra.dfg.scalars import Scalar, derive
@@ -22,7 +23,7 @@ def expand_nodes(dfg: Dfg, body_of: Callable[[Node], Body | None]) -> Dfg:
         if (body := body_of(node)) is None:
             nodes.append(node)
             continue
-        nodes += _steps(node, body, names)
+        nodes += _steps(node, without_lookups(body), names)
         if nodes[-1].opcode.name == "mov" and node.predicate is None:
             copies[node.name] = nodes[-1].operands[0]
     return substitute(replace(dfg, nodes=tuple(nodes)), copies)

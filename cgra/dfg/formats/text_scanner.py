@@ -15,6 +15,7 @@ from cgra.dfg.formats.text_values import (
     typed_opcode,
 )
 from cgra.dfg.graph import Counter, Operand
+from cgra.dfg.ops.lookup import LOOKUP, is_lookup
 from cgra.dfg.ops.opcode import Body, BodyStep, Const, Opcode
 from cgra.dfg.ops.table import OPS, operand_types
 from cgra.dfg.scalars import Derived, LiveIn, Scalar
@@ -123,7 +124,7 @@ class Scanner:
     def scalar(self, expected: Type | None = None) -> Scalar:
         if self.take(r"(?=\$)") is not None:
             return self.live_in()
-        return self._nested(self._derived) if self.take(r"\(") else self._const(expected)
+        return self._nested(self._derived) if self.take(r"\(") else self.const(expected)
 
     def operand(self, expected: Type | None = None) -> Operand:
         source: str | Scalar | Counter
@@ -172,19 +173,23 @@ class Scanner:
         return Body(parameters, tuple(steps))
 
     def _step(self, known: int) -> BodyStep:
-        code = self.opcode()
+        code = self.opcode(any_name=self.take(rf"(?={LOOKUP}\b)") is not None)
         operands = self.operands(code, self._step_operand)
-        if len(operands) != len(operand_types(code)) or None in operand_types(code):
+        if is_lookup(step := BodyStep(code, operands)):
+            types = {each.type if isinstance(each, Const) else None for each in operands[1:]}
+            if types != {code.type} or is_float(code.on):
+                self.fail(f"a lookup takes an integer index, and then constants of {code.type}")
+        elif len(operands) != len(operand_types(code)) or None in operand_types(code):
             self.fail(f"a step of this op misuses {code.name}")
         if any(isinstance(operand, int) and operand >= known for operand in operands):
             self.fail(f"a step of this op reads past #{known - 1}")
-        return BodyStep(code, operands)
+        return step
 
     def _step_operand(self, expected: Type | None) -> int | Const:
         index = self.take("#[0-9]{1,9}")
-        return int(index[1:]) if index else self._const(expected)
+        return int(index[1:]) if index else self.const(expected)
 
-    def _const(self, expected: Type | None) -> Const:
+    def const(self, expected: Type | None) -> Const:
         text = self.need(_NUMBER, "an operand, such as %a, $n or 4")
         type = self.type() if self.take(":") else expected
         if type is None or type == VOID:
