@@ -119,9 +119,11 @@ wire [2*W-1:0] product = {{{{W{{1'b0}}}}, a_size}} * {{{{W{{1'b0}}}}, b_size}};
 """
 
 _WIDE_MUL = """\
-wire [2*W-1:0] long_a = is_signed ? {{W{a_negative}}, sa} : {{W{1'b0}}, ua};
-wire [2*W-1:0] long_b = is_signed ? {{W{b_negative}}, sb} : {{W{1'b0}}, ub};
-wire [2*W-1:0] product = long_a * long_b;
+wire [W-1:0] x = is_signed ? sa : ua;
+wire [W-1:0] y = is_signed ? sb : ub;
+// A negative factor, read as unsigned, is 2**W too large. So one W by W array serves both kinds.
+wire [W-1:0] excess = ({W{is_signed && a_negative}} & y) + ({W{is_signed && b_negative}} & x);
+wire [2*W-1:0] product = {{W{1'b0}}, x} * {{W{1'b0}}, y} - {excess, {W{1'b0}}};
 wire [2*W-1:0] upper = product >> operand_bits;
 """
 
