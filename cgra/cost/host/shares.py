@@ -66,7 +66,8 @@ def shared_out(
         loop: work for loop, work in host.items() if loop and loop.blocks and loop not in names
     }
     # What a deeper graph would take from the host is what the host does, guards and glue included.
-    levels = {**cpu, **{loop: work for loop, work in outer.items() if loop.children}}
+    levels = dict(cpu)
+    levels.update((loop, work) for loop, work in outer.items() if loop.children)
     nests = {
         name: tuple(_total(levels, _covered(level, levels)) for level in loop.levels)
         for name, loop in loops.items()

@@ -7,7 +7,7 @@ share a line, as the copies of an inlined helper do, are one part.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cgra.flow.config.job import Job
@@ -19,9 +19,12 @@ from cgra.nest.notes import ScheduleNotes
 from cgra.nest.schedule import UnoptimisedCopy, nests_of
 from cgra.nest.tree import LoopNest, loops_in
 from cgra.tune.nests.estimate import Capacity
+from cgra.tune.nests.levels import evaluated, levels_of
 from cgra.tune.nests.proposals import Proposal, proposals
 
 _LINE = re.compile(r":(\d+)(?:\.\d+)?$")
+# The work of proposing grows with the square of this, and hardly any step suits more loops at once.
+_MOST_INNERMOST = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +54,9 @@ class Parts:
         sizes = measured_sizes(job, nests) if has_data else [UNKNOWN_SIZES] * len(nests)
         is_energy = job.config.objective == "energy"
         capacity = Capacity(fabric, job.model.host, job.config.mapper.ii, is_energy)
-        by_visits = sorted(zip(nests, sizes, strict=True), key=lambda pair: -pair[1].visits)
-        for (_, nest), own in by_visits:
+        whole = zip((nest for _, nest in nests), sizes, strict=True)
+        pieces = (piece for nest, own in whole for piece in _small_nests(nest, own))
+        for nest, own in sorted(pieces, key=lambda pair: -pair[1].visits):
             places = [str(loop.origin.frames[0]) for loop in loops_in(nest.body)]
             known = (self._by_line.get(_line_of(place)) for place in places)
             part = next(filter(None, known), None) or Part(places[0], nest, own, capacity)
@@ -77,6 +81,25 @@ def _nests(job: Job, kernel: Kernel) -> Iterator[tuple[NestExtent, LoopNest]]:
         loops = loops_in(nest.body)
         if len(loops) > 1 and all(loop.origin.frames for loop in loops):
             yield extent, nest
+
+
+def _small_nests(nest: LoopNest, sizes: NestSizes) -> Iterator[tuple[LoopNest, NestSizes]]:
+    """A loop round many others, such as one over time steps, only repeats the nests within it.
+
+    Those are searched apart, with its index as one more size.
+    """
+    loops = loops_in(nest.body)
+    if sum(loop.level == 1 for loop in loops) <= _MOST_INNERMOST:
+        if len(loops) > 1:
+            yield nest, sizes
+        return
+    for level in levels_of(nest, sizes.values):
+        loop = level.loop
+        middle = (evaluated(loop.start, sizes.values) + evaluated(loop.stop, sizes.values)) // 2
+        visits = round(sizes.visits * level.iterations)
+        within = NestSizes(visits, {**sizes.values, loop.index: middle})
+        for inner in level.inner:
+            yield from _small_nests(replace(nest, body=(inner.loop,)), within)
 
 
 def _line_of(loop: str) -> str:
