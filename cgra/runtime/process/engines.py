@@ -77,9 +77,9 @@ class Engines:
 
     def addresses(self) -> list[int]:
         """For the host program to call; 0 where it hands the launch to `run`."""
+        direct = {k for k, loop in self._loops.items() if not (self.in_python or loop.is_spare)}
         return [
-            self._native(k).address if k in self._loops and not self.in_python else 0
-            for k in range(len(self._request.loops))
+            self._native(k).address if k in direct else 0 for k in range(len(self._request.loops))
         ]
 
     def run(self, loop: int, launches: Sequence[Launch]) -> list[LaunchOutcome]:
