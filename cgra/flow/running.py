@@ -109,7 +109,7 @@ def compared(
         # With its loops kept, the host goes on after a failed check, and so finds all the others.
         host=host_program(kernel, offloaded, keep_loops=True),
         loops=[
-            Mapped(loop.manifest, loaded)
+            Mapped(loop.manifest, loaded, is_spare=loop.entered is False)
             for loop in loops
             if (loaded := loop.configuration or loop.program)
         ],
