@@ -45,6 +45,10 @@ MAX_DOT_ATTRIBUTES = 256
 # Of a value that the host computes, as written in a graph.
 MAX_EXPRESSION_DEPTH = 100
 
+# Of a custom op in a model, and of each table that a custom op reads.
+MAX_BODY_STEPS = 1000
+MAX_TABLE_ENTRIES = 4096
+
 MAX_SWEEP_POINTS = 20_000
 
 # What `cgra rtl` writes for its testbench.

@@ -5,6 +5,7 @@ from collections import defaultdict
 from cgra.errors import InputError
 from cgra.limits import MAX_MUX_INPUTS, MAX_SIGNALS
 from cgra.models import grid
+from cgra.models.body_text import parse_body
 from cgra.models.equipment import Equipment, equipment
 from cgra.models.fabric import Costs, Fabric, Memory, Pe, Role, Sequencing, Signal, Unit
 from cgra.models.pe_drafts import DrawnDraft, PeDraft, StandardDraft
@@ -39,6 +40,9 @@ def expand(model: Model) -> Fabric:
         conditionals=model.conditionals,
         carried_dependences=model.carried_dependences,
         compounds={name: op.pattern for name, op in model.custom_ops.items() if op and op.pattern},
+        bodies={
+            name: parse_body(op.body) for name, op in model.custom_ops.items() if op and op.body
+        },
         operands=model.operands,
         resident_contexts=model.contexts if holds_several_loops else 0,
         sequencer=_sequencing(model.sequencer) if model.sequencer else None,

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from cgra.dfg.ops.opcode import Body
+
 Pe = tuple[int, int]
 Role = Literal["result", "output", "link", "bus", "latch", "register", "port"]
 
@@ -161,7 +163,7 @@ class Fabric:
     `operands` data inputs and a predicate. `exclusions` has, for each resource that signals
     claim, its rule in words. Several loops can stay loaded in `resident_contexts`, which is all
     the contexts, or 0 where the array holds one loop at a time. `lanes` are the bits of the
-    lanes that its packed ops work on.
+    lanes that its packed ops work on. `bodies` has the custom ops whose body the model gives.
     """
 
     name: str
@@ -187,6 +189,7 @@ class Fabric:
     resident_contexts: int = 0
     sequencer: Sequencing | None = None
     lanes: tuple[int, ...] = ()
+    bodies: Mapping[str, Body] = field(default_factory=dict)
 
     @property
     def has_scratchpad(self) -> bool:

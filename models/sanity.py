@@ -48,7 +48,9 @@ def _op_names(model: Model) -> Iterator[Flaw]:
         if name not in built_in:
             hint = f"{suggestion(name, built_in)} An op of your own goes under custom_ops"
             yield Flaw(("ops", name), "there is no such class or op", hint)
-    for name in model.custom_ops:
+    for name, op in model.custom_ops.items():
+        if op and op.pattern and op.body:
+            yield Flaw(("custom_ops", name), "this op has a pattern and a body", "keep one of them")
         if name in built_in:
             yield Flaw(("custom_ops", name), "this op is built in", "list it under ops")
         if not (name.isascii() and name.isidentifier()):

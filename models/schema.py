@@ -13,6 +13,7 @@ from cgra.limits import (
     MAX_LATENCY,
     MAX_REGISTERS,
 )
+from cgra.models.body_text import parse_body
 from cgra.models.coefficients import Area, Energy
 from cgra.models.fabric import MAX_OPERANDS
 from cgra.models.hosts.load import bundled_host
@@ -58,6 +59,11 @@ def _checked_pattern(text: str) -> str:
     return text
 
 
+def _checked_body(text: str) -> str:
+    parse_body(text)
+    return text
+
+
 Where = Annotated[Region | list[Position | Region], BeforeValidator(_one_or_many)]
 Sources = Annotated[list[str], BeforeValidator(_listed)]
 RuleName = Annotated[Literal["no-pass-after-result", "no-read-while-write"], AnyCase]
@@ -80,10 +86,12 @@ class OpEntry(OpTiming):
 
 
 class CustomOp(OpEntry):
-    """An op of the model's own: a compound of built-in ops, or a function of the kernel."""
+    """An op of the model's own: a compound of built-in ops, a body, or a kernel's function."""
 
     pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = None
-    """Ops that `fuse` replaces. With none, the op is the kernel's function of this name."""
+    """Ops that `fuse` replaces. The kernel gives their types."""
+    body: Annotated[str, AfterValidator(_checked_body)] | None = None
+    """What the op computes, in typed steps. With neither, the kernel's function says so."""
 
 
 class OpName(Section):

@@ -5,7 +5,7 @@ earlier nodes at distance 0, and loads and stores stand in the source's order.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -93,13 +93,15 @@ class MemoryObject:
 
     Arrays of different groups are taken as separate objects, and each launch checks that.
     `held` is what the host does to its elements round the launch, in the loop's place. That check
-    counts it like an access of the graph's own.
+    counts it like an access of the graph's own. `contents` are the bytes of a small constant
+    array, with which `fuse` finds a custom op's table. They are no part of the graph's text.
     """
 
     name: str
     pointer: LiveIn
     group: str
     held: Literal["", "reads", "writes"] = ""
+    contents: bytes = field(default=b"", compare=False)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from cgra.dfg.ops.floating import FLOAT_OPS
 from cgra.dfg.ops.integer import INT_OPS
 from cgra.dfg.ops.intervals import kept, whole
 from cgra.dfg.ops.llvm_text import Emitter, literal
+from cgra.dfg.ops.lookup import emit_lookup, inputs_of, is_lookup, numpy_lookup
 from cgra.dfg.ops.opcode import Body, Const, NumpyFunction, Op, Opcode, Range, any_types
 from cgra.dfg.ops.packed import PACKED_OPS
 from cgra.dfg.types import VOID, Type, Words, is_float
@@ -91,8 +92,11 @@ def emit(out: Emitter, code: Opcode, operands: Sequence[str]) -> str:
     values = list(operands)
     if code.body is not None:
         for step in code.body.steps:
-            inputs = [literal(o) if isinstance(o, Const) else values[o] for o in step.operands]
-            values.append(emit(out, step.opcode, inputs))
+            inputs = [literal(o) if isinstance(o, Const) else values[o] for o in inputs_of(step)]
+            if is_lookup(step):
+                values.append(emit_lookup(out, step, inputs[0]))
+            else:
+                values.append(emit(out, step.opcode, inputs))
         return values[-1]
     meaning = OPS[code.name].llvm
     if meaning is None:
@@ -101,7 +105,10 @@ def emit(out: Emitter, code: Opcode, operands: Sequence[str]) -> str:
 
 
 def _compose(body: Body) -> NumpyFunction:
-    steps = [(numpy_function(step.opcode), step.operands) for step in body.steps]
+    steps = [
+        (numpy_lookup(step) if is_lookup(step) else numpy_function(step.opcode), inputs_of(step))
+        for step in body.steps
+    ]
 
     def run(*words: Words) -> Words:
         values = list(words)
