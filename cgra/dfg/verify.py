@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cgra.dfg.control import ControlFlow
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
+from cgra.dfg.ops.lookup import is_lookup
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import OPS, effect, operand_types
 from cgra.dfg.regions import MOST_DIMENSIONS, MemoryRegion
@@ -180,7 +181,8 @@ def opcode_problems(code: Opcode) -> Iterator[str]:
     if code.body is not None:
         if code.name in OPS:
             yield f"has a body, so its op needs another name than the built-in '{code.name}'"
-        yield from (problem for step in code.body.steps for problem in opcode_problems(step.opcode))
+        steps = (step for step in code.body.steps if not is_lookup(step))
+        yield from (problem for step in steps for problem in opcode_problems(step.opcode))
         return
     op = OPS.get(code.name)
     if op is None or (op.numpy is None and op.op_class != "memory"):
