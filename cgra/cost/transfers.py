@@ -26,6 +26,10 @@ def set_up_cycles(host: Host) -> SetUpCycles:
     )
 
 
+# The last piece of a launch computes with nothing left to fetch. A short launch has about so many.
+_USUAL_PIECES = 3
+
+
 def timed_transfers(fabric: Fabric, workload: Workload, cycles: int) -> TransferEvents:
     """The workload's transfers beside launches that take `cycles` in all.
 
@@ -40,7 +44,8 @@ def timed_transfers(fabric: Fabric, workload: Workload, cycles: int) -> Transfer
     # The DMA is idle until the host has set up a launch's first transfer.
     steps = profiled.count + workload.launches
     first_set_ups = profiled.hidden_cycles * workload.launches // steps
-    hidden = min(max(cycles - first_set_ups, 0), _spare_beats(fabric, workload, cycles))
+    overlapping = cycles - cycles // _USUAL_PIECES
+    hidden = min(max(overlapping - first_set_ups, 0), _spare_beats(fabric, workload, cycles))
     late_work = profiled.hidden_cycles - hidden_work
     # The host's and the DMA's remainders run side by side.
     late = max(hideable - hidden + max(first_set_ups - cycles, 0) - late_work, 0)
