@@ -26,10 +26,6 @@ def set_up_cycles(host: Host) -> SetUpCycles:
     )
 
 
-# The last piece of a launch computes with nothing left to fetch. A short launch has about so many.
-_USUAL_PIECES = 3
-
-
 def timed_transfers(fabric: Fabric, workload: Workload, cycles: int) -> TransferEvents:
     """The workload's transfers beside launches that take `cycles` in all.
 
@@ -44,7 +40,8 @@ def timed_transfers(fabric: Fabric, workload: Workload, cycles: int) -> Transfer
     # The DMA is idle until the host has set up a launch's first transfer.
     steps = profiled.count + workload.launches
     first_set_ups = profiled.hidden_cycles * workload.launches // steps
-    overlapping = cycles - cycles // _USUAL_PIECES
+    # The last launch, or the last piece of one, computes with nothing left to fetch.
+    overlapping = cycles - cycles // max(workload.launches, 1)
     hidden = min(max(overlapping - first_set_ups, 0), _spare_beats(fabric, workload, cycles))
     late_work = profiled.hidden_cycles - hidden_work
     # The host's and the DMA's remainders run side by side.

@@ -26,6 +26,7 @@ class SetUpCycles(NamedTuple):
 class TransferEvents:
     """The transfers of one loop's launches, and the time that they took.
 
+    The `count` of them had so many `rows`, of which each starts a new beat.
     `bytes` went to or from the host's memory, and `moved_bytes` from one place in the scratchpad to
     another. With the banks to itself, the DMA would need `busy_cycles` for them all. The array
     stood still for `wait_cycles` to wait for it. The host spent `host_cycles` on setting them up,
@@ -33,6 +34,7 @@ class TransferEvents:
     """
 
     count: int = 0
+    rows: int = 0
     bytes: int = 0
     moved_bytes: int = 0
     busy_cycles: int = 0

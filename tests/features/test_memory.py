@@ -40,10 +40,11 @@ def test_two_arrays_are_laid_out_so_that_they_never_meet_in_a_bank(memory):
 
 
 def test_data_that_does_not_fit_is_refused_with_the_sizes():
-    SCALE.run(memory={"size": 2 * BYTES})
-    refused = SCALE.attempt(memory={"size": 2 * BYTES - 1})
+    """A longer launch is cut, down to one iteration."""
+    SCALE.run(memory={"size": 16})
+    refused = SCALE.attempt(memory={"size": 15})
     assert refused.status == "unmapped"
-    assert all(str(size) in refused.loops[0].reason for size in (2 * BYTES, 2 * BYTES - 1))
+    assert all(text in refused.loops[0].reason for text in ("needs 16 bytes", "holds 15"))
 
 
 def added_cycles(bench, **changes):

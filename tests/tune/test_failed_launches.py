@@ -48,16 +48,16 @@ def run_rows(write, passes, scratchpad):
     return run(write("rows.c", ROWS), **settings)
 
 
-@pytest.mark.parametrize("passes", ["default", "flatten"])
-def test_a_scratchpad_that_is_too_small_takes_one_mapping(write, work, passes):
-    (loop,) = run_rows(write, passes, scratchpad=1024).loops
+@pytest.mark.parametrize(("passes", "depths"), [("default", 1), ("flatten", 2)])
+def test_a_scratchpad_that_is_too_small_takes_one_mapping_a_depth(write, work, passes, depths):
+    (loop,) = run_rows(write, passes, scratchpad=8).loops
     assert loop.on == "host" and "scratchpad" in loop.reason
-    # One run finds the failure, and the other is the kernel's own, with the loop on the host.
-    assert work == {"mappings": 1, "runs": 2, "engines": 1}
+    # One run finds each failure, and the last is the kernel's own, with the loop on the host.
+    assert work == {"mappings": depths, "runs": depths + 1, "engines": depths}
 
 
 def test_a_nest_that_is_too_big_keeps_its_inner_loop_if_that_fits(write, work):
-    result = run_rows(write, "flatten", scratchpad=4096)
+    result = run_rows(write, "flatten", scratchpad=256)
     assert (result.status, result.loops[0].on, result.loops[0].depth) == ("match", "cgra", 1)
     assert "a launch failed its checks" in result.loops[0].decisions[0]
     assert work == {"mappings": 2, "runs": 2, "engines": 2}

@@ -170,6 +170,7 @@ class TransferRecord(Structure):
     """The fields of `TransferEvents`."""
 
     count: int
+    rows: int
     bytes: int
     moved_bytes: int
     busy_cycles: int

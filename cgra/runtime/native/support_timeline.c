@@ -66,6 +66,7 @@ static void queue_transfer(enum SpanKind kind, struct LoopRecord *loop, word arr
   clocks.dma = end_of_beats(start + control->dma_setup, beats);
   note_span(kind, loop, array, start, clocks.dma, rows * row_bytes);
   loop->transfers.count++;
+  loop->transfers.rows += rows;
   loop->transfers.busy_cycles += control->dma_setup + beats;
   *(kind == MOVE ? &loop->transfers.moved_bytes : &loop->transfers.bytes) += rows * row_bytes;
   if (!control->overlaps) host_waits(loop, clocks.dma);
