@@ -5,12 +5,16 @@ import json
 import pytest
 
 import cgra
+from cgra.flow.compiling import compile_job
 from cgra.flow.config.job import load_job
 from cgra.flow.formats.log_reader import read_log
 from cgra.flow.search import kernel_search, parts
+from cgra.flow.store.cache import Cache
+from cgra.models.expand import expand
 from cgra.nest.transform.step import Surroundings
 from cgra.tune.nests.proposals import Proposal
 from tests.support.baseline import stopped_clock
+from tests.support.sweeps import read_table
 
 PRODUCT = """\
 void product(float *a, float *x, float *y, int rows, int columns) {
@@ -240,3 +244,23 @@ def test_a_graph_of_structure_only_is_mapped_as_written(write):
     settings = {"passes": "auto", "unroll": 4, "optimise": 3}
     assert [loop.ops for loop in cgra.map(graph, settings=settings).loops] == [2]
     assert len(cgra.graphs(graph, settings=settings)["g"].dfg.nodes) == 2
+
+
+def test_the_nests_within_a_loop_round_many_are_searched_apart(write):
+    nest = "for (int i = 0; i < 4; i++)\n for (int j = 0; j < n; j++) a[i][j] += t;\n"
+    outer = "void steps(float a[4][32], int n) {\n for (int t = 0; t < 3; t++) {\n"
+    write("steps.c", outer + 4 * nest + "} }")
+    job = load_job(write("steps.yaml", "kernel: steps.c\nargs: [{size: 128}, 32]"))
+    found = parts.Parts(job, compile_job(job, Cache()), expand(job.model), has_data=True)
+    inner = [found.of(f"steps.c:{line}") for line in (4, 6, 8, 10)]
+    assert [(part.name, part.sizes.visits) for part in inner] == [
+        (f"steps.c:{line}", 3) for line in (3, 5, 7, 9)
+    ]
+
+
+def test_a_sweep_varies_the_level(product, write, cli):
+    write("levels.yaml", "runs: [product.yaml]\nvary: {optimise: [1, 2]}")
+    assert cli("sweep", "levels.yaml", "--out", "levels", "--workers", "1").code == 0
+    as_written, searched = read_table("levels")
+    assert (as_written["schedule"], searched["o1_total_cycles"]) == ("", as_written["total_cycles"])
+    assert "unroll-and-jam" in searched["schedule"]

@@ -104,3 +104,9 @@ def test_what_the_dependences_forbid_is_not_proposed(nest_of):
     bound = nest_of(body + "c[i][j - 1] * c[i - 1][48 - j];")
     assert proposals(free, {}, capacity())[0].steps
     assert [each.steps for each in proposals(bound, {}, capacity())] == [()]
+
+
+def test_a_nest_that_clears_memory_has_an_estimate(nest_of):
+    clearing = "for (int j = 0; j < 48; j++) __builtin_memset(&c[i][j], 0, 8);"
+    nest = nest_of(f"for (int i = 0; i < 48; i++) {clearing}")
+    assert proposals(nest, {}, capacity())[-1].cycles >= 48 * 48 / 4
