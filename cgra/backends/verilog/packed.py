@@ -40,23 +40,26 @@ function [W-1:0] lanewise$L(input [63:0] left, right, input [3:0] relation);
         6'b0, !less, !less && !equal, less || equal, less,
         !below, !below && !equal, below || equal, below, !equal, equal
       };
+      lane = 0;
       case (op)
-        OP_PACKED_ADD: lane = sum[$L-1:0];
-        OP_PACKED_SUB: lane = difference[$L-1:0];
-        OP_PACKED_SHL: lane = p << q[4:0];
-        OP_PACKED_LSHR: lane = p >> q[4:0];
-        OP_PACKED_ASHR: lane = $$signed(p) >>> q[4:0];
-        OP_PACKED_SMIN: lane = less ? p : q;
-        OP_PACKED_SMAX: lane = less ? q : p;
-        OP_PACKED_UMIN: lane = below ? p : q;
-        OP_PACKED_UMAX: lane = below ? q : p;
-        OP_PACKED_ABS: lane = p[$L-1] ? -p : p;
-        OP_PACKED_SADD_SAT: lane = !differ && sum[$L-1] != p[$L-1] ? limit : sum[$L-1:0];
-        OP_PACKED_SSUB_SAT:
+        OP_PACKED_ADD: if (HAS[OP_PACKED_ADD]) lane = sum[$L-1:0];
+        OP_PACKED_SUB: if (HAS[OP_PACKED_SUB]) lane = difference[$L-1:0];
+        OP_PACKED_SHL: if (HAS[OP_PACKED_SHL]) lane = p << q[4:0];
+        OP_PACKED_LSHR: if (HAS[OP_PACKED_LSHR]) lane = p >> q[4:0];
+        OP_PACKED_ASHR: if (HAS[OP_PACKED_ASHR]) lane = $$signed(p) >>> q[4:0];
+        OP_PACKED_SMIN: if (HAS[OP_PACKED_SMIN]) lane = less ? p : q;
+        OP_PACKED_SMAX: if (HAS[OP_PACKED_SMAX]) lane = less ? q : p;
+        OP_PACKED_UMIN: if (HAS[OP_PACKED_UMIN]) lane = below ? p : q;
+        OP_PACKED_UMAX: if (HAS[OP_PACKED_UMAX]) lane = below ? q : p;
+        OP_PACKED_ABS: if (HAS[OP_PACKED_ABS]) lane = p[$L-1] ? -p : p;
+        OP_PACKED_SADD_SAT: if (HAS[OP_PACKED_SADD_SAT])
+          lane = !differ && sum[$L-1] != p[$L-1] ? limit : sum[$L-1:0];
+        OP_PACKED_SSUB_SAT: if (HAS[OP_PACKED_SSUB_SAT])
           lane = differ && difference[$L-1] != p[$L-1] ? limit : difference[$L-1:0];
-        OP_PACKED_UADD_SAT: lane = sum[$L-1:0] | {$L{sum[$L]}};
-        OP_PACKED_USUB_SAT: lane = difference[$L-1:0] & {$L{!below}};
-        default: lane = {$L{relations[relation]}};
+        OP_PACKED_UADD_SAT: if (HAS[OP_PACKED_UADD_SAT]) lane = sum[$L-1:0] | {$L{sum[$L]}};
+        OP_PACKED_USUB_SAT: if (HAS[OP_PACKED_USUB_SAT]) lane = difference[$L-1:0] & {$L{!below}};
+        OP_PACKED_ICMP: if (HAS[OP_PACKED_ICMP]) lane = {$L{relations[relation]}};
+        default: ;
       endcase
       lanes[i+:$L] = lane;
     end
@@ -133,7 +136,7 @@ function [W-1:0] multiply$L(input [63:0] left, right, third, input [2:0] kind);
   begin
     lanes = 0;
     total = 0;
-    scales = op == OP_PACKED_SCALE;
+    scales = HAS[OP_PACKED_SCALE] && op == OP_PACKED_SCALE;
     count = scales ? third[4:0] & 5'd$LAST_BIT : 5'd0;
     half = {{2 * $L + 1{1'b0}}, scales && kind[2]} << count >> 1;
     for (i = 0; i + $L <= W; i = i + $L) begin
@@ -148,8 +151,8 @@ function [W-1:0] multiply$L(input [63:0] left, right, third, input [2:0] kind);
       if (scales && kind[1] && !kind[0] && scaled[2*$L+1:$L-1] != {$L + 3{negative}})
         lanes[i+:$L] = {negative, {$L - 1{!negative}}};
     end
-    if (op == OP_PACKED_DOT) lanes = third + total;
-    if (op == OP_PACKED_DOT_SUB) lanes = third - total;
+    if (HAS[OP_PACKED_DOT] && op == OP_PACKED_DOT) lanes = third + total;
+    if (HAS[OP_PACKED_DOT_SUB] && op == OP_PACKED_DOT_SUB) lanes = third - total;
     multiply$L = lanes[W-1:0];
   end
 endfunction

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from cgra.dfg.types import Type, Words, is_float
+from cgra.dfg.types import Type, Words, bits, is_float
 
 if TYPE_CHECKING:
     from cgra.dfg.ops.llvm_text import Emitter
@@ -38,10 +38,22 @@ class BodyStep:
 
 @dataclass(frozen=True)
 class Body:
-    """The meaning of a custom or compound op, in ops of the table. The last step is the result."""
+    """The meaning of a custom or compound op, in ops of the table and lookups.
+
+    The last step is the result.
+    """
 
     parameters: tuple[Type, ...]
     steps: tuple[BodyStep, ...]
+
+    @property
+    def type(self) -> Type:
+        return self.steps[-1].opcode.type
+
+    @property
+    def port_bits(self) -> int:
+        """Of its widest parameter or result. Its steps may be wider."""
+        return max(map(bits, (self.type, *self.parameters)))
 
 
 @dataclass(frozen=True)
