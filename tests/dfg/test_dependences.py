@@ -91,7 +91,8 @@ def test_hope_is_checked_at_launch():
         all(scalar_value(test, {"a": 4096, "k": k % 2**64}) for test in dependences.assumptions)
         for k in (0, 32, -32, 28, -4)
     ]
-    assert holds == [True, True, True, False, False]
+    # At -4 the second access trails the first, and their order within an iteration covers that.
+    assert holds == [True, True, True, False, True]
 
 
 def meetings(case):
