@@ -2,6 +2,8 @@
 
 import ctypes
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +29,8 @@ unsigned (*mock_read)(unsigned);
 #define CGRA_WRITE mock_write
 #define CGRA_READ mock_read
 #include "FILE"
-void *mock_block = cgra_block;
-unsigned mock_block_bytes = sizeof cgra_block;
+extern __attribute__((visibility("hidden"))) char __ehdr_start[], _end[];
+void *mock_image[] = {{__ehdr_start, _end}};
 """
 
 
@@ -48,8 +50,8 @@ class Firmware:
         for name, callback in zip(("mock_write", "mock_read"), self._callbacks, strict=True):
             pointer = ctypes.cast(callback, ctypes.c_void_p).value
             ctypes.c_void_p.in_dll(self.library, name).value = pointer
-        block = ctypes.c_void_p.in_dll(self.library, "mock_block").value
-        self.share_bytes(block, ctypes.c_uint.in_dll(self.library, "mock_block_bytes").value)
+        start, end = (ctypes.c_void_p * 2).in_dll(self.library, "mock_image")
+        self.share_bytes(start, end - start)
 
     def share_bytes(self, address, size):
         data = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
@@ -122,11 +124,14 @@ def check_against_run(result, firmware):
     inputs = result.request.inputs[0]
     trial = result.shown_trial
     buffers = {name: np.array(data) for name, data in inputs.buffers.items()}
+    for link in inputs.links:
+        pointers = reduce(getitem, link.path, buffers[link.holder])
+        target = buffers[link.target]
+        pointers[...] = target.ctypes.data + pointers * target.itemsize
     variables = {}
     for each in kernel.globals:
         with suppress(ValueError):
             data = (ctypes.c_uint8 * each.size).in_dll(firmware.library, each.symbol)
-            firmware.share_bytes(ctypes.addressof(data), each.size)
             variables[each.name] = np.ctypeslib.as_array(data)
     for name, data in inputs.globals.items():
         variables[name][:] = np.frombuffer(data.tobytes(), np.uint8)
@@ -144,7 +149,10 @@ def check_against_run(result, firmware):
     returned = firmware.call(kernel.name, *arguments.values(), returns=returns)
     if returns:
         assert repr(returned) == repr(trial.returned)
+    compared = trial.outputs.keys() - {link.holder for link in inputs.links}
     for name, found in (variables | arguments).items():
-        if name in trial.outputs and isinstance(found, np.ndarray):
-            expected = trial.outputs[name].tobytes()
-            assert found.tobytes()[: len(expected)] == expected, name
+        if name in compared and isinstance(found, np.ndarray):
+            expected = trial.outputs[name]
+            # By their texts, padding does not count and a NaN equals a NaN.
+            typed = found[: expected.nbytes].view(expected.dtype).reshape(expected.shape)
+            assert repr(typed.tolist()) == repr(expected.tolist()), name

@@ -8,7 +8,7 @@ kernel as RV32 sees it is also run on the config's inputs.
 
 import re
 import tempfile
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from cgra.frontend.kernel import Kernel
 from cgra.llvmir.debug_info import DebugInfo, MetadataNode
 from cgra.llvmir.module import Module
 from cgra.llvmir.reader import read_module
-from cgra.runtime.data.inputs import Data
+from cgra.runtime.data.inputs import Data, Inputs
 from cgra.runtime.execute import execute
 from cgra.runtime.request import Answer
 
@@ -62,23 +62,24 @@ def require_portable_types(job: Job, kernel: Kernel) -> None:
 
 def require_same_results(job: Job, kernel: Kernel) -> None:
     """RV32's IR runs on this machine. Its pointers grow, which shows only where they are stored."""
+    inputs = inputs_of(job, kernel)
     with tempfile.TemporaryDirectory(prefix="cgra-") as folder:
         path = Path(folder, f"{job.kernel_path.stem}.ll")
         path.write_text(_for_rv32(job, "-g", "-femit-all-decls", "-Xclang", "-disable-llvm-passes"))
         changes = {"kernel": str(path), "sources": [], "function": kernel.name}
         on_rv32 = replace(job, config=job.config.model_copy(update=changes))
         try:
-            found = _outcome(on_rv32, compile_kernel(source_of(on_rv32)))
+            found = _outcome(on_rv32, compile_kernel(source_of(on_rv32)), inputs)
         except CgraError as error:
             problem = f"as RV32 sees it, '{kernel.name}' fails: {error.message}"
             raise UnsupportedError(f"{kernel.path}: {problem}", _FIX) from None
-    for name, expected in _outcome(job, kernel).items():
+    for name, expected in _outcome(job, kernel, inputs).items():
         if found.get(name, expected) != expected:
             raise UnsupportedError(f"{kernel.path}: on RV32, {name} would differ", _FIX)
 
 
-def _outcome(job: Job, kernel: Kernel) -> dict[str, object]:
-    answer = execute(cpu_request(job, kernel, inputs_of(job, kernel)))
+def _outcome(job: Job, kernel: Kernel, inputs: Sequence[Inputs]) -> dict[str, object]:
+    answer = execute(cpu_request(job, kernel, inputs))
     assert isinstance(answer, Answer), "nothing is launched"
     trial = answer.trials[0]
     return {
