@@ -28,12 +28,19 @@ STRIDED = """void f(int *a, int *b, int n) {
     ],
 )
 def test_following_the_advice_lowers_the_overhead(write, part, model):
-    write("f.c", STRIDED)
+    write("f.c", STRIDED.replace("8 * ", "") if part == "transfer" else STRIDED)
     config = {"kernel": "f.c", "args": {"a": {"size": 2048}, "b": {"size": 512}, "n": 64}}
     before = cgra.run(config, model={"extends": "mesh4x4", **model})
     (advice,) = re.findall(r"`(\w+: [^`]+)`", overhead_advice(before))
     after = cgra.run(config, model={"extends": "mesh4x4", **yaml.safe_load(advice)})
     assert after.cycle_split[part] < 0.75 * before.cycle_split[part]
+
+
+def test_a_wider_dma_is_not_advised_for_strided_data(write):
+    config = {"kernel": write("f.c", STRIDED).name, "passes": "default"}
+    config["args"] = {"a": {"size": 2048}, "b": {"size": 512}, "n": 64}
+    result = cgra.run(config, model={"extends": "mesh4x4", "costs": {"dma_bytes_per_cycle": 4}})
+    assert "a wider DMA would not help" in overhead_advice(result)
 
 
 def test_kept_changes_are_told_once_and_undone_ones_only_counted():
