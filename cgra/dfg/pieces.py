@@ -14,6 +14,7 @@ arms are the value that it has otherwise, and its test has the address, or 0 if 
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cgra.dfg.formulas import apply, choose, compare
 from cgra.dfg.graph import FOR_NEXT_PIECE
@@ -86,15 +87,18 @@ def marks_in(scalars: Iterable[Scalar]) -> list[Derived]:
     return [each for each in parts_of(scalars) if isinstance(each, Derived) and is_marked(each)]
 
 
+@lru_cache(maxsize=1 << 12)
 def whole(scalar: Scalar) -> Scalar:
     """The scalar without marks, in which constants are constants again."""
-    if not isinstance(scalar, Derived) or not marks_in([scalar]):
+    if not isinstance(scalar, Derived):
         return scalar
     operands = tuple(map(whole, scalar.operands))
     if is_marked(scalar):
         return operands[0]
+    if operands == scalar.operands:
+        return scalar
     if scalar.opcode.name == "select":
         return choose(*operands)
-    if scalar.opcode.name in ("add", "sub", "mul") and not scalar.flags:
+    if scalar.opcode.name in ("add", "sub", "mul", "and") and not scalar.flags:
         return apply(scalar.opcode.name, *operands)
     return derive(scalar.opcode, *operands, flags=scalar.flags)
