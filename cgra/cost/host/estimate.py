@@ -7,9 +7,10 @@ loops, so the figure of a run, which comes from real code, is often lower.
 from collections.abc import Iterable
 from itertools import combinations
 
-from cgra.dfg.graph import COPY_RAN, MemoryObject
+from cgra.dfg.graph import COPY_RAN, FOR_NEXT_PIECE, MemoryObject
 from cgra.dfg.manifest import Manifest
 from cgra.dfg.ops.opcode import Const
+from cgra.dfg.pieces import whole
 from cgra.dfg.scalars import Derived, Scalar
 from cgra.models.hosts.schema import Host
 
@@ -18,9 +19,9 @@ def launch_cycles(manifest: Manifest, host: Host) -> int:
     written = (*manifest.counts, *manifest.parameters, *manifest.region_words)
     tests = [assumption.holds for assumption in manifest.assumptions]
     cycles = host.cycles
-    computing = sum(_op_cycles(each, host) for each in _derived((*written, *tests)))
+    computing = sum(_op_cycles(each, host) for each in _derived(map(whole, (*written, *tests))))
     checking = (len(tests) + len(pairs_to_check(manifest))) * cycles.branch
-    read = sum(not out.name.startswith(COPY_RAN) for out in manifest.live_outs)
+    read = sum(not out.name.startswith((COPY_RAN, FOR_NEXT_PIECE)) for out in manifest.live_outs)
     # One more store starts the array.
     exchanging = (len(written) + 1) * cycles.store + (read + len(manifest.layout)) * cycles.load
     return computing + checking + exchanging
