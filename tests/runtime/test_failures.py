@@ -38,7 +38,7 @@ SHARING = APART | {"a": {"view": "b", "offset": 1}}
 
 
 def failing(engine):
-    request = mapped(LOOPS, SHARING, {"memory.size": 72}, engine=engine)
+    request = mapped(LOOPS, SHARING, {"memory.size": 15}, engine=engine)
     *others, last = request.loops
     manifest = replace(last.manifest, assumptions=(Assumption(const("i1", 0), "n is small"),))
     return replace(request, loops=[*others, replace(last, manifest=manifest)])
@@ -50,7 +50,7 @@ def test_one_run_finds_each_loops_failure(engine):
     assert (shared.loop, shared.kind) == (1, FailureKind.SHARED_OBJECT)
     assert [set(pair) for pair in shared.shared] == [{"a", "b"}]
     assert (too_small.loop, too_small.kind) == (2, FailureKind.SCRATCHPAD_TOO_SMALL)
-    assert dict(too_small.array_bytes) == {"a": 40, "big": 40}
+    assert dict(too_small.array_bytes) == {"a": 8, "big": 8}
     assert (assumed.loop, assumed.kind) == (3, FailureKind.BROKEN_ASSUMPTION)
 
 

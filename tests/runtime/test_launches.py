@@ -172,9 +172,9 @@ def test_data_must_fit_the_scratchpad():
         memory = replace(request.fabric.memory, size=size)
         return execute(replace(request, fabric=replace(request.fabric, memory=memory)))
 
-    assert with_size(480).trials[0].verdict == "match"
-    assert "needs 480 bytes of data (a: 160, b: 160, c: 160)" in with_size(479).reason
-    assert with_size(479).reason.endswith("holds 479; --set model.memory.size=480 would do")
+    assert with_size(24).trials[0].verdict == "match"
+    assert "needs 24 bytes of data (a: 8, b: 8, c: 8)" in with_size(23).reason
+    assert with_size(23).reason.endswith("holds 23; --set model.memory.size=24 would do")
 
 
 def test_launch_and_configuration_costs():
