@@ -44,10 +44,21 @@ def overhead_advice(result: JobResult, loop: LoopResult | None = None) -> str:
     )
 
 
+def _moves_short_rows(result: JobResult) -> bool:
+    """Whether most of the DMA's cycles each start a row."""
+    transfers = [loop.totals.transfers for loop in result.loops if loop.totals]
+    return 2 * sum(each.rows for each in transfers) > sum(each.busy_cycles for each in transfers)
+
+
 def _remedy(part: str, result: JobResult) -> str:
     costs = result.fabric.costs
     if part == "stalls":
         return f"Accesses meet in a memory bank: change the strides{_more_banks(result.fabric)}."
+    if part == "transfer" and _moves_short_rows(result):
+        return (
+            "Data moves in strides, one short row in each cycle, so a wider DMA would not help: "
+            "lay it out so that a loop takes consecutive elements."
+        )
     if part == "transfer":
         rate = 2 * (costs.dma_bytes_per_cycle or 1)
         setup = costs.dma_setup // 2
