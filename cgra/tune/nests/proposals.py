@@ -35,8 +35,6 @@ _PRICE_PER_COPY = 0.002
 # The corners of a triangle or a lag grow with the factor's square. LLVM takes a second for so many
 # statements, each time that it compiles the host's program.
 _MOST_IN_CORNERS = 1000
-# Where a corner has loops of its own, each is one more to map.
-_MOST_IF_CORNERS_ARE_LOOPS = 4
 # A nest is bound by its transfers if they add this share of its cycles.
 _BOUND_BY_TRANSFERS = 0.25
 
@@ -179,7 +177,8 @@ class _Shape:
         longest = max((visit.trips for visit in level.visits), default=0)
         below = min(self._refused.get(level, longest + 1), longest + 1)
         if any(each.inner and level.loop.index in each.bound_symbols for each in level.inner):
-            below = min(below, _MOST_IF_CORNERS_ARE_LOOPS + 1)
+            # Its corners would have loops of their own, which take longer to build than they save.
+            return []
         return [factor for factor in _FACTORS if factor < below]
 
     def _with_namesakes(self, level: Level, factor: int) -> Factors:
