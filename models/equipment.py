@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from cgra.dfg.ops.table import OPS
+from cgra.models.body_text import parse_body
 from cgra.models.fabric import Pe, Timing
 from cgra.models.grid import pes_at, working_pes
 from cgra.models.pattern import parse_pattern
@@ -83,8 +84,10 @@ def _lacks_lanes(model: Model, name: str) -> bool:
 
 
 def _fits_operands(model: Model, name: str) -> bool:
-    """A compound op needs an input of the unit for each of its variables."""
+    """A compound or custom op needs an input of the unit for each of its own."""
     op = model.custom_ops.get(name)
+    if op and op.body:
+        return len(parse_body(op.body).parameters) <= model.operands
     return not (op and op.pattern) or len(parse_pattern(op.pattern).variables) <= model.operands
 
 

@@ -86,6 +86,8 @@ def _in_instruction(fabric: Fabric, instruction: Instruction) -> Iterator[str]:
         yield f"has no '{code.name}'"
     if code.body is None and not (code.name in OPS and _has_meaning(instruction)):
         yield f"has a '{code.name}' with no meaning, as in a graph that gives structure only"
+    if fabric.bodies.get(code.name, code.body) != code.body:
+        yield f"has another body for '{code.name}' than the model gives"
     if max(bits(code.type), bits(code.on)) > fabric.width:
         yield f"has {fabric.width} bits, too few for '{code.name}' from {code.on} to {code.type}"
     if traits(code).is_packed and bits(code.on) not in fabric.lanes:

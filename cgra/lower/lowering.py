@@ -11,6 +11,7 @@ from cgra.lower.copies import replace_copies, skip_casts
 from cgra.lower.counters import lower_counters, with_final_counts
 from cgra.lower.expand.expansion import expand_missing
 from cgra.lower.expand.long_ops import expand_long_ops
+from cgra.lower.model_bodies import use_model_bodies
 from cgra.lower.model_rules import (
     check_addresses,
     check_control,
@@ -63,6 +64,7 @@ def _to_ops(dfg: Dfg, fabric: Fabric) -> Dfg:
 
 # Each may refuse. Orders are found while addresses are still counters of full width.
 STAGES: dict[str, Callable[[Dfg, Fabric], Dfg]] = {
+    "custom ops": use_model_bodies,
     "control flow": check_control,
     "affine access": check_addresses,
     "depth": check_depth,

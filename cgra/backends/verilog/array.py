@@ -40,7 +40,11 @@ _LOOP_WAIVER = """\
 
 
 def array_files(fabric: Fabric, bodies: Mapping[str, Body]) -> dict[str, str]:
-    """The text of each module that the array uses, by file name."""
+    """The text of each module that the array uses, by file name.
+
+    `bodies` are the kernel's functions, for custom ops whose body the model does not give.
+    """
+    bodies = {**bodies, **fabric.bodies}
     texts = {module.name: str(module) for module in _modules(BitstreamLayout(fabric), bodies)}
     texts |= {f"cgra_{name}": resource(f"cgra_{name}.v") for name in _LIBRARY}
     if _has_wire_loop(fabric):
@@ -65,8 +69,10 @@ def _modules(layout: BitstreamLayout, bodies: Mapping[str, Body]) -> Iterator[Ve
     fabric = layout.fabric
     yield from (class_module(layout, name) for name in DATAPATHS)
     for op in sorted(fabric.units_with.keys() - OPS.keys()):
-        compound = op in fabric.compounds
-        yield compound_module(layout, op) if compound else custom_module(layout, op, bodies.get(op))
+        if op in fabric.compounds:
+            yield compound_module(layout, op)
+        elif op in bodies:
+            yield custom_module(layout, op, bodies[op])
     blocks = layout.blocks.values()
     exported = {i for b in blocks for i in signals_read(layout, b) if fabric.signals[i].pe != b.pe}
     kinds: dict[object, str] = {}
@@ -78,7 +84,7 @@ def _modules(layout: BitstreamLayout, bodies: Mapping[str, Body]) -> Iterator[Ve
             kind = (*sorted(unit.ops.items()), unit.moves, fabric.signals[unit.output].holds)
             if kind not in kinds:
                 kinds[kind] = f"cgra_unit{len(kinds)}"
-                yield unit_module(layout, unit, kinds[kind])
+                yield unit_module(layout, unit, kinds[kind], bodies)
             name = kinds[kind]
         yield (pe := pe_module(layout, block, name, exported))
         _place(layout, top, block, pe)

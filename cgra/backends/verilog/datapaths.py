@@ -13,9 +13,10 @@ from cgra.backends.verilog.expressions import (
 )
 from cgra.backends.verilog.layout import INPUTS, TYPES, BitstreamLayout
 from cgra.backends.verilog.syntax import VerilogModule, part, resource
-from cgra.dfg.ops.opcode import Body, Const, Opcode
+from cgra.dfg.ops.lookup import entries_of, inputs_of, is_lookup
+from cgra.dfg.ops.opcode import Body, BodyStep, Const, Opcode
 from cgra.dfg.ops.table import OPS
-from cgra.dfg.types import bits
+from cgra.dfg.types import Type, bits, mask
 from cgra.models.pattern import Pattern
 from cgra.sim.trace import identifier
 
@@ -124,14 +125,10 @@ def compound_module(layout: BitstreamLayout, op: str) -> VerilogModule:
     return module
 
 
-def custom_module(layout: BitstreamLayout, op: str, body: Body | None) -> VerilogModule:
+def custom_module(layout: BitstreamLayout, op: str, body: Body) -> VerilogModule:
     """Steps are 64 bits wide, since the body may be wider inside than the array."""
     width = layout.fabric.width
-    if body is None:
-        module = _op_module(layout, op, f"The custom op {op}, of which the kernel gives no body.")
-        module.assign(result="0")
-        return module
-    module = _op_module(layout, op, f"The custom op {op}, step by step as its function has it.")
+    module = _op_module(layout, op, f"The custom op {op}, step by step as its body has it.")
     operands = [f"{{{64 - width}'d0, {each}}}" if width < 64 else each for each in OPERAND_NAMES]
     result = _body(layout, module, body, operands)
     module.assign(result=part(result, 0, width))
@@ -153,13 +150,53 @@ def _body(
     values = list(arguments[: len(body.parameters)])
     for step in body.steps:
         code = step.opcode
-        operands = [f"64'h{o.bits:x}" if isinstance(o, Const) else values[o] for o in step.operands]
-        if code.body is not None:
+        operands = [
+            f"64'h{o.bits:x}" if isinstance(o, Const) else values[o] for o in inputs_of(step)
+        ]
+        if is_lookup(step):
+            values.append(_table(module, step, operands[0]))
+        elif factors := _signed_factors(body, step, values):
+            values.append(_signed_product(module, factors, code.type))
+        elif code.body is not None:
             values.append(_body(layout, module, code.body, operands))
         else:
             types = {name: f"{TYPES[name]}'d{value}" for name, value in type_values(code).items()}
             values.append(_step(layout, module, code.name, types, operands, 64))
     return values[-1]
+
+
+def _signed_factors(body: Body, step: BodyStep, values: Sequence[str]) -> list[tuple[str, int]]:
+    """Of a product of two sign-extended values, each before it was extended, with its bits."""
+    first = len(body.parameters)
+    factors = []
+    if step.opcode.name == "mul":
+        for each in step.operands:
+            inner = body.steps[each - first] if isinstance(each, int) and each >= first else None
+            if inner and inner.opcode.name == "sext" and isinstance(each, int):
+                factors.append((values[each], bits(inner.opcode.on)))
+    return factors if len(factors) == 2 else []
+
+
+def _signed_product(module: VerilogModule, factors: list[tuple[str, int]], type: Type) -> str:
+    """Synthesis would not see that the copies of a sign need no rows of adders."""
+    name = f"product{len(module.declarations)}"
+    module.declare(**{name: 64, f"{name}_whole": 64})
+    x, y = (f"$signed({part(value, 0, count)})" for value, count in factors)
+    module.assign(**{f"{name}_whole": f"{x} * {y}", name: f"{name}_whole & 64'h{mask(type):x}"})
+    module.may_not_use(*(value for value, _ in factors))
+    return name
+
+
+def _table(module: VerilogModule, step: BodyStep, index: str) -> str:
+    name = f"table{len(module.declarations)}"
+    module.declare(**{f"{name}_index": 64})
+    module.declare("reg", **{name: 64})
+    module.assign(**{f"{name}_index": f"{index} & 64'h{mask(step.opcode.on):x}"})
+    module.add("always @*", f"  case ({name}_index)")
+    for position, entry in enumerate(entries_of(step)):
+        module.add(f"    {position}: {name} = 64'h{entry.bits:x};")
+    module.add(f"    default: {name} = 0;", "  endcase")
+    return name
 
 
 def _step(

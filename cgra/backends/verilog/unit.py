@@ -1,5 +1,8 @@
 """A functional unit: its constants, address generator, datapaths, pipeline and last results."""
 
+from collections.abc import Container
+from dataclasses import replace
+
 from cgra.backends.verilog.datapaths import OPERAND_NAMES, add_datapath, class_of, module_name
 from cgra.backends.verilog.expressions import DATAPATHS
 from cgra.backends.verilog.layout import (
@@ -42,8 +45,17 @@ def instruction_ports(layout: BitstreamLayout, unit: Unit) -> dict[str, int]:
     return {k: v for k, v in layout.unit_fields(unit).items() if not k.endswith("_choice")}
 
 
-def unit_module(layout: BitstreamLayout, unit: Unit, name: str) -> VerilogModule:
-    return _Unit(layout, unit, name).module
+def unit_module(
+    layout: BitstreamLayout, unit: Unit, name: str, with_body: Container[str]
+) -> VerilogModule:
+    """A custom op that has no body has no hardware, and the module's comment says so."""
+    known = [op for op in unit.ops if op in OPS or op in layout.compounds or op in with_body]
+    module = _Unit(layout, replace(unit, ops={op: unit.ops[op] for op in known}), name).module
+    if missing := sorted(unit.ops.keys() - known):
+        module.purpose += (
+            f" Left out, as neither model nor kernel has a body: {', '.join(missing)}."
+        )
+    return module
 
 
 class _Unit:

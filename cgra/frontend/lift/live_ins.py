@@ -12,10 +12,13 @@ from cgra.dfg.types import PTR
 from cgra.digraph import Digraph
 from cgra.frontend.cfg import Cfg
 from cgra.frontend.lift.values import graph_type, is_undefined
+from cgra.limits import MAX_TABLE_ENTRIES
+from cgra.llvmir.constants import constant_bytes
 from cgra.llvmir.instruction import IrInstruction, Value, read_expression
 from cgra.llvmir.syntax import unquote
 
 Holding = Literal["reads", "writes"]
+_MAX_TABLE_BYTES = 8 * MAX_TABLE_ENTRIES
 
 
 class MemoryCell(NamedTuple):
@@ -83,9 +86,20 @@ class LiveIns:
     ) -> tuple[MemoryObject, ...]:
         pointers = [each for each in live_ins if each.type == PTR]
         return tuple(
-            MemoryObject(p.name, p, groups.get(p.name, p.name), held.get(p.name, ""))
+            MemoryObject(
+                p.name, p, groups.get(p.name, p.name), held.get(p.name, ""), self.contents(p)
+            )
             for p in pointers
         )
+
+    def contents(self, pointer: LiveIn) -> bytes:
+        """Those of the constant table that starts there. Empty for any other pointer."""
+        source = self.sources.get(pointer)
+        if not isinstance(source, HostValue) or not source.value.text.startswith("@"):
+            return b""
+        program = self._cfg.program
+        variable = program.module.variables.get(unquote(source.value.text[1:]))
+        return constant_bytes(variable, program.layout, _MAX_TABLE_BYTES) if variable else b""
 
     def _is_at_hand(self, root: Value) -> bool:
         """Whether the host still has it at the launch, whichever other loops are cut out."""

@@ -1,7 +1,8 @@
-"""Replaces groups of ops by the compound ops that the model declares.
+"""Replaces groups of ops by the compound and custom ops that the model declares.
 
 This is instruction selection by maximal munch: each pattern is matched as a tree from a node
 towards its operands. An inner node must have no other user, or it would be computed twice.
+A custom op with a body is found by `match_body`.
 """
 
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from cgra.dfg.ops.table import OPS, operand_types
 from cgra.dfg.types import bits, is_float, mask
 from cgra.models.pattern import Pattern, parse_pattern
 from cgra.passes.context import PassContext, Regional
+from cgra.passes.scalar.match_body import match_body
 
 Bindings = dict[str, Operand]
 
@@ -34,7 +36,7 @@ class _Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Fuse(Regional):
-    """Use the model's compound ops, such as multiply-add. Every step rounds as it did before."""
+    """Use the model's compound and custom ops. Every step rounds as it did before."""
 
     def regions(self, dfg: Dfg, context: PassContext) -> list[str]:
         return list(_fused(context))
@@ -52,12 +54,38 @@ def _fused(context: PassContext) -> dict[str, Node]:
     patterns = {name: parse_pattern(text) for name, text in texts if name in fabric.units_with}
     fused: dict[str, Node] = {}
     taken: set[str] = set()
+    bodies = _usable_bodies(context)
     for node in reversed(context.dfg.nodes):
+        for name, body in bodies.items():
+            is_free = node.name not in taken and _may_become_pure(node, context.dfg)
+            if is_free and (match := match_body(body, node, context)):
+                taken.update(match.nodes)
+                code = Opcode(name, body.type, body.type, body=body)
+                fused[node.name] = replace(
+                    node, opcode=code, operands=match.operands, arrays=(), flags=()
+                )
         for name, pattern in patterns.items():
             if node.name not in taken and (found := next(_match(pattern, node, {}, context), None)):
                 taken.update(each.name for each in found[0].nodes())
                 fused[node.name] = _compound(name, pattern, *found)
     return fused
+
+
+def _usable_bodies(context: PassContext) -> dict[str, Body]:
+    """Those that a unit has and whose inputs and result fit its words, the longest first."""
+    fabric = context.fabric
+    return {
+        name: body
+        for name, body in sorted(fabric.bodies.items(), key=lambda item: -len(item[1].steps))
+        if name in fabric.units_with and body.port_bits <= fabric.width
+    }
+
+
+def _may_become_pure(node: Node, dfg: Dfg) -> bool:
+    """A load may become a lookup, unless the graph orders it among its accesses."""
+    if node.opcode.name != "load":
+        return True
+    return not dfg.control and all(node.name not in (o.before, o.after) for o in dfg.orders)
 
 
 def _match(
