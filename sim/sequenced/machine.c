@@ -55,7 +55,8 @@ static uint32_t branch(struct State *state, bool taken, uint32_t target) {
 }
 
 /* An access is only noted here. Its result comes when the bus serves it. */
-static uint32_t note_access(struct State *state, int pe, bool writes, uint32_t address, uint32_t a) {
+static uint32_t note_access(struct State *state, int pe, bool writes, uint32_t address,
+                            uint32_t a) {
   state->accesses[state->access_count++] = (struct Access){pe, writes, address, a};
   return 0;
 }
@@ -106,7 +107,8 @@ static uint32_t execute(struct State *state, int pe, uint32_t word) {
 }
 
 /* A word may reach past the end of an array of bytes, so one of its bytes is enough. */
-static const struct SegmentRecord *segment_at(const struct MachineRecord *machine, uint32_t address) {
+static const struct SegmentRecord *segment_at(const struct MachineRecord *machine,
+                                              uint32_t address) {
   for (uint64_t at = 0; at < machine->segment_count && address % 4 == 0; at++) {
     const struct SegmentRecord *segment = &machine->segments[at];
     bool overlaps = address + 4ull > segment->base && address < segment->base + segment->size;
@@ -162,7 +164,8 @@ static bool serve(struct State *state) {
   const struct SegmentRecord *segments[MOST_PES];
   for (int at = 0; at < state->access_count; at++) {
     const struct Access *access = &state->accesses[at];
-    if (!(segments[at] = segment_at(machine, access->address))) return fault(machine, access, OUTSIDE);
+    segments[at] = segment_at(machine, access->address);
+    if (!segments[at]) return fault(machine, access, OUTSIDE);
     before[at] = read_word(segments[at], access->address);
   }
   for (int at = 0; at < state->access_count; at++) {
@@ -209,8 +212,10 @@ static uint64_t step(struct State *state, const uint32_t *words, int pes) {
   for (int pe = 0; pe < pes; pe++) {
     bool is_nop = (words[pe] >> 19 & 31) == NOP;
     if (!is_nop) state->pes[pe].output = state->next[pe];
-    if (words[pe] >> 16 & 1)
-      state->pes[pe].registers[words[pe] >> 17 & 3] = is_nop ? garbage(state) : state->next[pe].value;
+    if (words[pe] >> 16 & 1) {
+      uint32_t written = is_nop ? garbage(state) : state->next[pe].value;
+      state->pes[pe].registers[words[pe] >> 17 & 3] = written;
+    }
   }
   uint64_t waiting = memory_cycles(state);
   return waiting > cycles ? waiting : cycles;

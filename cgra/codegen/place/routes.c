@@ -34,7 +34,7 @@ static int cheapest_read(const struct Placer *p, const int *costs, int pe, bool 
   return costs[best];
 }
 
-/* Whether the way that reaches `last` at `time` - 1 has `location` a whole number of slots earlier. */
+/* Whether the way to `last` at `time` - 1 has `location` a whole number of passes earlier. */
 static bool meets_itself(const struct Placer *p, int last, int location, int time) {
   for (int t = time - 1; last >= 0;) {
     if (last == location && (time - t) % p->slots == 0) return true;
@@ -77,7 +77,8 @@ static void advance(struct Placer *p, int source, int time, bool careful) {
         if (moved < cost && !(careful && meets_itself(p, read, location, time)))
           cost = moved, way = read;
       }
-      costs[location] = cost < FAR ? cost + cost_of(&resources[location], key, base_cost(place)) : FAR;
+      if (cost < FAR) cost += cost_of(&resources[location], key, base_cost(place));
+      costs[location] = cost;
       from[location] = way;
     }
   if (!frozen) write_registers(p, source, time, careful);
@@ -87,8 +88,8 @@ static int output_location(const struct Placer *p, int task, int pe) {
   return p->tasks[task].role == OP ? pe * PLACES : p->tasks[task].location;
 }
 
-/* Fills the field from the time that it returns up to `last`. An invariant's use is from `first` on.
- * Only a `careful` search keeps a way clear of its own earlier iterations. */
+/* Fills the field from the time that it returns up to `last`. An invariant is used from `first`
+ * on. Only a `careful` search keeps a way clear of its own earlier iterations. */
 static int spread(struct Placer *p, int source, int first, int last, bool careful) {
   int start = source < 0 ? first - LEAD + 1 : p->sites[source].time, homes[MOST_LOCATIONS];
   if (start > last) return start;
@@ -105,15 +106,18 @@ static int spread(struct Placer *p, int source, int first, int last, bool carefu
   for (int time = start; time <= last; time++) {
     if (time > start) advance(p, source, time, careful && time - start >= p->slots);
     for (int location = 0; location < p->locations && source < 0; location++)
-      if (homes[location] < FAR && homes[location] <= p->field[time + LEAD][location])
-        p->field[time + LEAD][location] = homes[location], p->from[time + LEAD][location] = RESIDENT;
+      if (homes[location] < FAR && homes[location] <= p->field[time + LEAD][location]) {
+        p->field[time + LEAD][location] = homes[location];
+        p->from[time + LEAD][location] = RESIDENT;
+      }
   }
   p->work += (last - start + 1 + (source < 0) * p->slots / 2) * p->pes;
   return start;
 }
 
 /* The cost of the edge's use on `pe`, from the field at `time`, and the location that it reads. */
-static int use_cost(const struct Placer *p, const struct EdgeRecord *edge, int pe, int time, int *found) {
+static int use_cost(const struct Placer *p, const struct EdgeRecord *edge, int pe, int time,
+                    int *found) {
   const int *costs = p->field[time + LEAD];
   if (edge->kind == OPERAND || edge->kind == FLAGS)
     return cheapest_read(p, costs, pe, edge->kind == FLAGS, found);
@@ -137,7 +141,8 @@ static void gather(struct Placer *p, const struct EdgeRecord *edge, int first) {
   for (int time = last; time >= first; time--) {
     int *costs = p->field[time + LEAD], key = key_of(edge->source, time);
     const struct Resource *resources = &p->resources[resource_at(p, 0, time)];
-    bool frozen = slot_of(p, time) == p->inner_slot, next_frozen = slot_of(p, time + 1) == p->inner_slot;
+    bool frozen = slot_of(p, time) == p->inner_slot;
+    bool next_frozen = slot_of(p, time + 1) == p->inner_slot;
     for (int pe = 0; pe < p->pes; pe++) {
       int output = pe * PLACES;
       for (int location = output; location <= output + p->registers; location++) {
@@ -147,9 +152,10 @@ static void gather(struct Placer *p, const struct EdgeRecord *edge, int first) {
       }
       for (int k = 1; k < SEEN && time < last && !next_frozen; k++)
         costs[output] = least(costs[output], entering[p->sees[pe][k] * PLACES] + MOVE_COST);
-      for (int r = 1; r <= p->registers && !frozen; r++)
-        costs[output] = least(costs[output], costs[output + r] + 1 +
-                                                 cost_of(&resources[output + r], key, REGISTER_COST));
+      for (int r = 1; r <= p->registers && !frozen; r++) {
+        int writing = 1 + cost_of(&resources[output + r], key, REGISTER_COST);
+        costs[output] = least(costs[output], costs[output + r] + writing);
+      }
     }
     for (int pe = 0; pe < p->pes; pe++)
       for (int place = 0; place <= p->registers; place++) {

@@ -73,12 +73,14 @@ static void set_own_costs(struct Placer *p, int task, int first, int last) {
   bool is_slow = record->cycles > 1 || record->is_access;
   for (int time = first; time <= last; time++) {
     int slot = slot_of(p, time), stalls[MOST_PES] = {0};
-    for (int col = 0, now = is_slow ? slot_cycles(p, slot, -1, 0) : 0; col < p->cols && is_slow; col++)
+    int now = is_slow ? slot_cycles(p, slot, -1, 0) : 0;
+    for (int col = 0; col < p->cols && is_slow; col++)
       stalls[col] = col && p->job->shared_bus ? stalls[0] : slot_cycles(p, slot, task, col) - now;
     for (int pe = 0; pe < p->pes; pe++) {
       int cost = cost_of(&p->resources[resource_at(p, pe * PLACES, time)], -1, 0);
       if (record->stream) cost += cost_of(&p->resources[stream_resource(p, task, pe)], -1, 0);
-      p->site_costs[time][pe] = cost + p->stall_price * stalls[pe % p->cols] + random_below(p, NOISE);
+      cost += p->stall_price * stalls[pe % p->cols];
+      p->site_costs[time][pe] = cost + random_below(p, NOISE);
     }
   }
   p->work += (last - first + 1) * p->pes / 2;
@@ -113,7 +115,8 @@ static void place(struct Placer *p, int task) {
   if (record->role == OP) choose_site(p, task);
   else site->pe = record->location / PLACES, site->time = record->earliest;
   site->placed = true;
-  site->output = record->role == SINK ? -1 : resource_at(p, output_location(p, task, site->pe), site->time);
+  int location = output_location(p, task, site->pe);
+  site->output = record->role == SINK ? -1 : resource_at(p, location, site->time);
   site->stream = stream_resource(p, task, site->pe);
   /* A claim that is left out could hide a conflict later, so the search ends there. */
   if (!has_room(p, site->output) || !has_room(p, site->stream)) p->work += p->job->allowance;

@@ -19,7 +19,7 @@ struct Resource { int count, price; struct Owner owners[MOST_OWNERS]; };
 struct Claim { int resource, key; };
 struct Step { int location, time; };
 
-/* Its steps run backwards, from the use. It is `broken` if its ends are placed and it has no way. */
+/* Its steps run backwards, from the use. It is `broken` if its placed ends have no way. */
 struct Route {
   bool broken;
   int price, length, claim_count;
@@ -42,7 +42,7 @@ struct Placer {
   struct Site sites[MOST_TASKS];
   struct Route routes[MOST_EDGES];
   struct Resource resources[MOST_SLOTS * MOST_LOCATIONS + 2 * MOST_PES];
-  /* By time + LEAD: the least cost of a location, the step that it comes from, and a site's cost. */
+  /* By time + LEAD: a location's least cost, the step that it comes from, and a site's cost. */
   int field[TIMES][MOST_LOCATIONS];
   int16_t from[TIMES][MOST_LOCATIONS];
   int site_costs[TIMES][MOST_PES];
@@ -63,7 +63,10 @@ static int resource_at(const struct Placer *p, int location, int time) {
 }
 
 /* One value at one time. Under a schedule that repeats, its other times are other iterations'. */
-static int key_of(int source, int time) { return ((source + MOST_EDGES) * TIMES + time + LEAD) * PLACES; }
+static int key_of(int source, int time) {
+  return ((source + MOST_EDGES) * TIMES + time + LEAD) * PLACES;
+}
+
 static int resident_key(int source) { return key_of(source, -LEAD) + PORT; }
 
 static int other_end(const struct Placer *p, int edge, int task) {
