@@ -10,7 +10,7 @@ Carried values are marked after narrowing, which thus judges the whole loop and 
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.edit.editor import Additions, map_operands
@@ -48,7 +48,9 @@ def mark_range(dfg: Dfg, fabric: Fabric) -> Dfg:
     if not all(_stays_in_one_array(dfg, use) for use in dfg.uses() if use.distance):
         return dfg
     outermost, *inner = dfg.counts or (_more_than_any_walk(fabric),)
-    done = reduce(partial(apply, "mul"), inner, FIRST)
+    done: Scalar = FIRST
+    for count in inner:
+        done = apply("mul", done, count)
     dfg = map_operands(_with_reloads(dfg), partial(_at_piece_start, done))
     return replace(dfg, counts=(piece_count(outermost), *inner))
 

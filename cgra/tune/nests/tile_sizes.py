@@ -27,7 +27,7 @@ _LEAST_GAIN = 0.05
 _MOST_TESTS = 4
 
 
-class Tiling(NamedTuple):
+class TileChoice(NamedTuple):
     """Steps that follow the jams, and the nest's estimated cycles with them."""
 
     steps: tuple[str, ...]
@@ -36,9 +36,9 @@ class Tiling(NamedTuple):
 
 def best_tiling(
     nest: LoopNest, jam_steps: Sequence[str], estimator: NestEstimator, factors: Factors
-) -> Tiling:
+) -> TileChoice:
     """`jam_steps` give the nest its `factors`."""
-    best = Tiling((), estimator.cycles_with_transfers(factors))
+    best = TileChoice((), estimator.cycles_with_transfers(factors))
     least_gain = _LEAST_GAIN * best.cycles
     busiest = sorted(estimator.traffic, key=lambda chain: -chain[-1].iterations)
     # The chains down to each loop that has a step. A step changes the levels of those round it.
@@ -55,7 +55,7 @@ def best_tiling(
             jammed = jammed or _after(nest, jam_steps)
             if _after(jammed, [step]).body != jammed.body:
                 tiled.append(above)
-                best = Tiling((*best.steps, step), best.cycles - saved)
+                best = TileChoice((*best.steps, step), best.cycles - saved)
                 break
     return best
 

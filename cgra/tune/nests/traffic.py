@@ -64,9 +64,9 @@ class _Box:
 
 
 class _Turn(NamedTuple):
-    """A loop of the nest as it will run: its trips, and the index's values in all of them."""
+    """A loop as it will run: the name of its index, its trips, and the values that they cover."""
 
-    index: str
+    name: str
     trips: float
     values: float
 
@@ -161,7 +161,7 @@ def _extents(turns: Sequence[_Turn], jammed: Extents) -> list[Extents]:
     """What one run of each loop covers, and last what one innermost iteration does."""
     extents = [jammed]
     for turn in reversed(turns):
-        extents.insert(0, {**extents[0], turn.index: turn.values})
+        extents.insert(0, {**extents[0], turn.name: turn.values})
     return extents
 
 
