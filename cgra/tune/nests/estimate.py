@@ -18,7 +18,7 @@ from cgra.models.hosts.schema import Host
 from cgra.nest.tree import LoopNest
 from cgra.tune.fill import most_ops, usable_slots
 from cgra.tune.nests.levels import Level, Values, chains, levels_of
-from cgra.tune.nests.traffic import ByLevel, LoopSpeed, Traffic
+from cgra.tune.nests.traffic import ByLevel, LoopSpeed, LoopTraffic
 from cgra.tune.nests.work import Delays, Jam, Jams, NestWork, OpCounts, delays_of
 
 # The factor by which each loop is jammed.
@@ -158,10 +158,10 @@ class NestEstimator:
         return self.traffic[chain].cycles(self._speeds[level, jams], factors, sizes)
 
     @cached_property
-    def traffic(self) -> dict[tuple[Level, ...], Traffic]:
+    def traffic(self) -> dict[tuple[Level, ...], LoopTraffic]:
         """For the chain of levels down to each innermost loop that runs."""
         busy = (each for each in chains(self.levels) if not each[-1].inner and each[-1].iterations)
-        return {chain: Traffic(chain, self._work, self.capacity.fabric) for chain in busy}
+        return {chain: LoopTraffic(chain, self._work, self.capacity.fabric) for chain in busy}
 
     def all_moving(self, factors: Factors) -> float:
         return sum(self.moving(chain, factors, {}) for chain in self.traffic)

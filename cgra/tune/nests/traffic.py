@@ -71,7 +71,7 @@ class _Turn(NamedTuple):
     values: float
 
 
-class Traffic:
+class LoopTraffic:
     """The transfers of the innermost loop of one `chain` of levels."""
 
     def __init__(self, chain: Sequence[Level], work: NestWork, fabric: Fabric) -> None:
