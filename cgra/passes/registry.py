@@ -19,7 +19,7 @@ from cgra.nest.transform.interchange import Interchange
 from cgra.nest.transform.interleave import Interleave
 from cgra.nest.transform.skew import Skew
 from cgra.nest.transform.step import ALWAYS_SHOWN, Transformation
-from cgra.nest.transform.tile import Tile
+from cgra.nest.transform.tile import TileNest
 from cgra.nest.transform.unroll_and_jam import UnrollAndJam
 from cgra.nest.transform.unroll_fully import UnrollFully
 from cgra.passes.context import Pass, PassContext
@@ -71,7 +71,7 @@ TRANSFORMATIONS: dict[str, type[Transformation]] = {
     "fuse-loops": FuseLoops,
     "interleave": Interleave,
     "skew": Skew,
-    "tile": Tile,
+    "tile": TileNest,
 }
 _BUNDLED = BUILT_IN | TRANSFORMATIONS
 

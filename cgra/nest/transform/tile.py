@@ -32,7 +32,7 @@ _Size = Annotated[int, Field(ge=0, le=1 << 30)]
 
 
 @dataclass(frozen=True)
-class Tile(Transformation):
+class TileNest(Transformation):
     """Run a loop and those within it in blocks of so many iterations; 0 leaves a loop whole."""
 
     first: _Size = field(default=16, metadata=ALWAYS_SHOWN)
