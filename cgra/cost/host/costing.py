@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import compress
@@ -117,6 +118,10 @@ class HostCosting:
         if not self._finder.by_source:
             cpu = apportioned(sum(cpu.values(), HostWork()), others[0])
         cost = shared_out(cpu, others[-1] if offloads else cpu, self._loops, offloads)
+        if self._kernel.scheduled_ir and not self._finder.by_source:
+            # A search asks what the host does in the new nests, which is not the baseline's work.
+            own = shared_out(others[0], others[-1], self._loops, offloads)
+            cost = replace(cost, nests=own.nests)
         if offloads and all(each.depth == 1 for each in offloads):
             self._nests.setdefault((self._kernel.scheduled_ir, inputs), cost.nests)
         return cost
