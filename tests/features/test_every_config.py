@@ -37,6 +37,7 @@ REFUSED = {
     "hycube4x4": TOO_WIDE | NO_FLOATS,
     "morpher4x4": TOO_WIDE | NO_FLOATS,
     "hetero4x4": TOO_WIDE,
+    "tinyml4x4": TOO_WIDE,
     # clip divides by a variable, which takes more instructions than the chip holds.
     "openedge-chip": TOO_WIDE | NO_FLOATS | {"clip": "holds 32 instructions"},
     "stream8x8": NOT_STREAMED,
