@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cgra.codegen.place.code import CodeLine
 from cgra.codegen.scheduling import DISPATCH_LINES, PlacedNest
-from cgra.codegen.words.word import Origin, WordValue
+from cgra.codegen.words.word import Origin, ProgramWord
 from cgra.dfg.formulas import choose, compare
 from cgra.dfg.scalars import Scalar, const
 from cgra.models.fabric import Fabric
@@ -67,7 +67,7 @@ class _Linker:
         is_short = self._placed.short and number >= DISPATCH_LINES + len(self._placed.lines)
         return "short rows" if is_short else line.part
 
-    def _by_column(self, version: PlacedNest, number: int) -> dict[int, list[WordValue]]:
+    def _by_column(self, version: PlacedNest, number: int) -> dict[int, list[ProgramWord]]:
         """In the order of their loads: a column is served from the top down."""
         words = defaultdict(list)
         if self._placed.short:
@@ -117,7 +117,7 @@ class _Linker:
         used = dict.fromkeys(key for pointers in versions for key in pointers)
         return {key: self._chosen([each[key] for each in versions if key in each]) for key in used}
 
-    def _address(self, word: WordValue) -> _Address:
+    def _address(self, word: ProgramWord) -> _Address:
         if word.op is Origin.SPARE:
             return _in_block(len(self._inputs) + len(self._placed.nest.live_outs))
         return word.scalar or const("i32", word.number), False

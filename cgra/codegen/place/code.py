@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cgra.codegen.words.word import PointerStream, WordValue
+from cgra.codegen.words.word import PointerStream, ProgramWord
 from cgra.models.sequenced.instructions import PeInstruction
 
 
@@ -20,7 +20,7 @@ class CodeLine:
     level: int
     part: str
     iterations: int = 0
-    given: Mapping[int, WordValue] = field(default_factory=dict)
+    given: Mapping[int, ProgramWord] = field(default_factory=dict)
     results: Mapping[int, int] = field(default_factory=dict)
 
 
@@ -35,11 +35,11 @@ class InnerLoop:
     """
 
     lines: Sequence[CodeLine]
-    expected: Mapping[int, WordValue]
-    resident: Mapping[int, WordValue]
+    expected: Mapping[int, ProgramWord]
+    resident: Mapping[int, ProgramWord]
     overwritten: frozenset[int]
-    effects: Sequence[WordValue]
+    effects: Sequence[ProgramWord]
     peeled: int
-    skip: WordValue | None
-    lasts: Mapping[WordValue, WordValue]
+    skip: ProgramWord | None
+    lasts: Mapping[ProgramWord, ProgramWord]
     columns: Mapping[PointerStream, int]

@@ -8,7 +8,7 @@ from cgra.codegen.place.code import CodeLine
 from cgra.codegen.place.level import LevelTasks
 from cgra.codegen.place.placer import ALWAYS, PlacedLevel
 from cgra.codegen.place.tasks import PLACES, InputKind, Role, Task, TaskInput
-from cgra.codegen.words.word import Origin, WordValue
+from cgra.codegen.words.word import Origin, ProgramWord
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import (
     OUTPUTS,
@@ -20,7 +20,7 @@ from cgra.models.sequenced.instructions import (
 )
 
 # A task's result, or an invariant.
-Routed = Task | WordValue
+Routed = Task | ProgramWord
 
 
 class Emission:
@@ -41,7 +41,7 @@ class Emission:
         self._followed: set[tuple[Routed, int, int]] = set()
         self.entering: dict[int, tuple[Routed, int]] = {}
         self.leaving: dict[int, tuple[Routed, int]] = {}
-        self.resident: dict[int, WordValue] = {}
+        self.resident: dict[int, ProgramWord] = {}
         for task in level.tasks:
             self._emit(task)
         for (slot, pe), register in self._writes.items():
@@ -143,7 +143,7 @@ class Emission:
         """Notes what the instruction at `time` reads, if that comes from before its pass."""
         location, since = step
         if since == ALWAYS:
-            assert isinstance(value, WordValue)
+            assert isinstance(value, ProgramWord)
             self.resident[location] = value
         elif time % self._slots == 0:
             self.entering[location] = value, since // self._slots

@@ -9,7 +9,7 @@ from itertools import permutations
 
 from cgra.codegen.place.code import InnerLoop
 from cgra.codegen.place.tasks import InputKind, Role, Task, TaskInput
-from cgra.codegen.words.word import Origin, PointerStream, WordNest, WordValue, may_meet
+from cgra.codegen.words.word import Origin, PointerStream, ProgramWord, WordNest, may_meet
 from cgra.errors import UnsupportedError
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import (
@@ -42,10 +42,10 @@ class LevelTasks:
         self.inner = inner
         self._fabric = fabric
         self._columns = inner.columns if inner else columns or {}
-        self._of_word: dict[WordValue, Task] = {}
-        self._of_phi: dict[WordValue, TaskInput] = {}
-        self._open_phis: set[WordValue] = set()
-        self._unfilled: list[tuple[Task, Sequence[WordValue]]] = []
+        self._of_word: dict[ProgramWord, Task] = {}
+        self._of_phi: dict[ProgramWord, TaskInput] = {}
+        self._open_phis: set[ProgramWord] = set()
+        self._unfilled: list[tuple[Task, Sequence[ProgramWord]]] = []
         self.tasks: list[Task] = []
         self.residents: set[Task] = set()
         self.results: dict[Task, int] = {}
@@ -65,7 +65,7 @@ class LevelTasks:
         # Sources then come before their users, so that windows settle in few rounds.
         self.tasks.reverse()
 
-    def _inner_effects(self) -> Sequence[WordValue]:
+    def _inner_effects(self) -> Sequence[ProgramWord]:
         return self.inner.effects if self.inner else ()
 
     def _add_sinks(self) -> None:
@@ -95,22 +95,22 @@ class LevelTasks:
                 order = TaskInput(self._of_word[before], distance, InputKind.ORDER)
                 self._of_word[after].inputs.append(order)
 
-    def _rank(self, access: WordValue) -> tuple[int, ...]:
+    def _rank(self, access: ProgramWord) -> tuple[int, ...]:
         """The prologue and the epilogue stand nearest to their loop."""
         assert access.effect is not None
         distance = 1 if access in self._inner_effects() else 2
         return distance if access.effect.after else -distance, *access.effect.rank
 
-    def _resolved(self, word: WordValue) -> WordValue:
+    def _resolved(self, word: ProgramWord) -> ProgramWord:
         if self.inner and word in self.inner.lasts:
             return self._resolved(self.inner.lasts[word])
         return word
 
-    def _is_small(self, word: WordValue) -> bool:
+    def _is_small(self, word: ProgramWord) -> bool:
         bits = self._fabric.immediate_bits
         return word.constant is not None and fits_immediate(word.constant, bits)
 
-    def _input(self, word: WordValue, kind: InputKind) -> TaskInput:
+    def _input(self, word: ProgramWord, kind: InputKind) -> TaskInput:
         word = self._resolved(word)
         if word.level < self.level:
             return TaskInput(word, kind=kind)
@@ -121,7 +121,7 @@ class LevelTasks:
             return TaskInput(self._op(Mnemonic.SADD, [word]), kind=kind)
         return TaskInput(self._task(word), kind=kind)
 
-    def _carried(self, phi: WordValue) -> TaskInput:
+    def _carried(self, phi: ProgramWord) -> TaskInput:
         """A task has one history. A phi that wants another, or has no task, gets a copy."""
         if phi not in self._of_phi:
             assert phi.next is not None
@@ -140,7 +140,7 @@ class LevelTasks:
             self._of_phi[phi] = TaskInput(source, distance)
         return self._of_phi[phi]
 
-    def _task(self, word: WordValue) -> Task:
+    def _task(self, word: ProgramWord) -> Task:
         if word not in self._of_word:
             if word.op is Origin.LEFT:
                 task = Task(Role.SOURCE, word=word, location=word.number)
@@ -153,7 +153,7 @@ class LevelTasks:
         return self._of_word[word]
 
     def _op(
-        self, op: Mnemonic, operands: Sequence[WordValue], word: WordValue | None = None
+        self, op: Mnemonic, operands: Sequence[ProgramWord], word: ProgramWord | None = None
     ) -> Task:
         """An addition with one operand is a copy."""
         stream = word.effect.stream if word and word.effect else None

@@ -18,7 +18,7 @@ from cgra.codegen.place.level import LevelTasks
 from cgra.codegen.place.placer import PlacedLevel
 from cgra.codegen.place.tasks import Task, TaskInput
 from cgra.codegen.words.conditions import OPPOSITE_BRANCH
-from cgra.codegen.words.word import Origin, WordValue
+from cgra.codegen.words.word import Origin, ProgramWord
 from cgra.models.fabric import Fabric
 
 
@@ -39,7 +39,7 @@ class _Peeler:
         self._stages = {task: time // placed.frame.slots for task, time in placed.times.items()}
         self._first_pass = max(self._stages.values())
         self._last_pass = self._stages[level.end]
-        self._made: dict[tuple[Task, int, bool], WordValue] = {}
+        self._made: dict[tuple[Task, int, bool], ProgramWord] = {}
         self._held = self._emission.entering | self._emission.leaving
         self._left = {held: location for location, held in self._held.items()}
 
@@ -51,7 +51,7 @@ class _Peeler:
         skip = None
         if count == least_trips:
             operands = self._operands(level.end, count - 1, self._early)
-            skip = WordValue(OPPOSITE_BRANCH[level.end.op], operands, level.level - 1)
+            skip = ProgramWord(OPPOSITE_BRANCH[level.end.op], operands, level.level - 1)
         needed = self._held if skip else emission.entering
         columns = {
             task.stream: pe % self._cols for task, pe in self._placed.pes.items() if task.stream
@@ -72,7 +72,7 @@ class _Peeler:
         """Those that have to run. A stream's loads do, to move its pointer."""
         return [task for task in self._level.tasks if task.effect]
 
-    def _effects(self) -> list[WordValue]:
+    def _effects(self) -> list[ProgramWord]:
         words = []
         for task in self._accesses():
             stage = self._stages[task]
@@ -80,14 +80,14 @@ class _Peeler:
             words += [self._late(task, -back) for back in range(stage - self._last_pass)]
         return words
 
-    def _on_entry(self, value: Routed, age: int) -> WordValue:
+    def _on_entry(self, value: Routed, age: int) -> ProgramWord:
         return (
             value
-            if isinstance(value, WordValue)
+            if isinstance(value, ProgramWord)
             else self._early(value, self._first_pass - 1 - age)
         )
 
-    def _early(self, task: Task, iteration: int) -> WordValue:
+    def _early(self, task: Task, iteration: int) -> ProgramWord:
         if iteration < 0:
             return task.history[-iteration]
         if (task, iteration, False) not in self._made:
@@ -95,11 +95,11 @@ class _Peeler:
             self._made[task, iteration, False] = self._instance(task, iteration, operands, False)
         return self._made[task, iteration, False]
 
-    def _late(self, task: Task, iteration: int) -> WordValue:
+    def _late(self, task: Task, iteration: int) -> ProgramWord:
         if (task, iteration, True) not in self._made:
             age = self._last_pass - iteration
             if self._stages[task] <= age:
-                word = WordValue(
+                word = ProgramWord(
                     Origin.LEFT, level=self._level.level - 1, number=self._left[task, age]
                 )
             else:
@@ -109,22 +109,22 @@ class _Peeler:
         return self._made[task, iteration, True]
 
     def _operands(
-        self, task: Task, iteration: int, word_of: Callable[[Task, int], WordValue]
-    ) -> tuple[WordValue, ...]:
+        self, task: Task, iteration: int, word_of: Callable[[Task, int], ProgramWord]
+    ) -> tuple[ProgramWord, ...]:
         return tuple(self._read(input, iteration, word_of) for input in task.operands)
 
     def _read(
-        self, input: TaskInput, iteration: int, word_of: Callable[[Task, int], WordValue]
-    ) -> WordValue:
+        self, input: TaskInput, iteration: int, word_of: Callable[[Task, int], ProgramWord]
+    ) -> ProgramWord:
         if isinstance(input.source, int):
             return self._builder.constant(input.source)
-        if isinstance(input.source, WordValue):
+        if isinstance(input.source, ProgramWord):
             return input.source
         return word_of(input.source, iteration - input.distance)
 
     def _instance(
-        self, task: Task, iteration: int, operands: tuple[WordValue, ...], late: bool
-    ) -> WordValue:
+        self, task: Task, iteration: int, operands: tuple[ProgramWord, ...], late: bool
+    ) -> ProgramWord:
         """An access keeps the order that it had in the pipeline."""
         if task.word is None:
             return operands[0]
@@ -132,4 +132,4 @@ class _Peeler:
             return self._builder.again(task.op, operands)
         time = self._placed.times[task] + iteration * self._placed.frame.slots
         effect = replace(task.effect, rank=(time,), after=late)
-        return WordValue(task.op, operands, self._level.level - 1, effect=effect)
+        return ProgramWord(task.op, operands, self._level.level - 1, effect=effect)

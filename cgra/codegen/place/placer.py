@@ -11,7 +11,7 @@ import numpy as np
 
 from cgra.abi import c_struct, record
 from cgra.codegen.place.tasks import PLACES, InputKind, Role, Task, TaskInput, Window
-from cgra.codegen.words.word import WordValue
+from cgra.codegen.words.word import ProgramWord
 from cgra.limits import MAX_SEQUENCED_PES
 from cgra.models.fabric import Fabric
 from cgra.models.sequenced.instructions import ACCESSES, MODEL_OPS, MOST_INSTRUCTIONS, Mnemonic
@@ -207,7 +207,9 @@ def _task_record(task: Task, frame: Frame, fabric: Fabric) -> TaskRecord:
 def _edge_records(
     tasks: Sequence[Task], inputs: Sequence[tuple[Task, TaskInput]], slots: int
 ) -> list[EdgeRecord]:
-    numbers: dict[Task | WordValue | int, int] = {task: number for number, task in enumerate(tasks)}
+    numbers: dict[Task | ProgramWord | int, int] = {
+        task: number for number, task in enumerate(tasks)
+    }
     for _, input in inputs:
         numbers.setdefault(input.source, len(tasks) - len(numbers) - 1)
     return [

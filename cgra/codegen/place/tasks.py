@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from cgra.codegen.words.word import Effect, PointerStream, WordValue
+from cgra.codegen.words.word import Effect, PointerStream, ProgramWord
 from cgra.models.sequenced.instructions import REGISTERS, Mnemonic
 
 # A location is PE × PLACES + place. Place 0 is the output, then come the registers, and last the
@@ -42,7 +42,7 @@ class InputKind(IntEnum):
 class TaskInput:
     """A task's value of `distance` iterations ago, an invariant word, or an immediate."""
 
-    source: Task | WordValue | int
+    source: Task | ProgramWord | int
     distance: int = 0
     kind: InputKind = InputKind.OPERAND
 
@@ -61,12 +61,12 @@ class Task:
 
     role: Role
     op: Mnemonic = Mnemonic.NOP
-    word: WordValue | None = None
+    word: ProgramWord | None = None
     inputs: list[TaskInput] = field(default_factory=list)
     pes: Sequence[int] = ()
     location: int = 0
     owns_stream: bool = False
-    history: dict[int, WordValue] = field(default_factory=dict)
+    history: dict[int, ProgramWord] = field(default_factory=dict)
 
     @property
     def effect(self) -> Effect | None:

@@ -7,7 +7,7 @@ is known of the operands' signs saves one or two of these.
 
 from dataclasses import dataclass, replace
 
-from cgra.codegen.words.word import WORD_BITS, ValueBuilder, WordValue
+from cgra.codegen.words.word import WORD_BITS, ProgramWord, ValueBuilder
 from cgra.dfg.ops.intervals import is_inside, limits
 from cgra.dfg.ops.opcode import Range
 from cgra.models.sequenced.instructions import Mnemonic
@@ -29,10 +29,10 @@ class Condition:
     is 0 or 1.
     """
 
-    word: WordValue
+    word: ProgramWord
     test: Mnemonic
     negated: bool = False
-    compared: tuple[WordValue, WordValue] | None = None
+    compared: tuple[ProgramWord, ProgramWord] | None = None
     is_bit: bool = False
 
     def __invert__(self) -> "Condition":
@@ -45,10 +45,10 @@ class Logic:
     def __init__(self, builder: ValueBuilder) -> None:
         self._builder = builder
 
-    def of_bit(self, word: WordValue) -> Condition:
+    def of_bit(self, word: ProgramWord) -> Condition:
         return Condition(word, Mnemonic.BZFA, negated=True, is_bit=True)
 
-    def bit(self, condition: Condition) -> WordValue:
+    def bit(self, condition: Condition) -> ProgramWord:
         builder = self._builder
         if condition.is_bit:
             return builder.op(Mnemonic.LXOR, condition.word, int(not condition.negated))
@@ -56,7 +56,9 @@ class Logic:
             return builder.op(Mnemonic.SRT, condition.word, WORD_BITS - 1)
         return self.select(condition, builder.constant(1), builder.constant(0))
 
-    def select(self, condition: Condition, chosen: WordValue, otherwise: WordValue) -> WordValue:
+    def select(
+        self, condition: Condition, chosen: ProgramWord, otherwise: ProgramWord
+    ) -> ProgramWord:
         if condition.negated:
             chosen, otherwise = otherwise, chosen
         return self._builder.select(condition.test, chosen, otherwise, condition.word)
@@ -70,17 +72,17 @@ class Logic:
     def either(self, a: Condition, b: Condition) -> Condition:
         return ~self.both(~a, ~b)
 
-    def branch(self, condition: Condition, level: int) -> WordValue:
+    def branch(self, condition: Condition, level: int) -> ProgramWord:
         """One that is taken if the condition holds."""
         op = Mnemonic.BLT if condition.test is Mnemonic.BSFA else Mnemonic.BEQ
         operands = condition.compared or (condition.word, self._builder.constant(0))
-        return WordValue(OPPOSITE_BRANCH[op] if condition.negated else op, operands, level)
+        return ProgramWord(OPPOSITE_BRANCH[op] if condition.negated else op, operands, level)
 
-    def equal(self, a: WordValue, b: WordValue) -> Condition:
+    def equal(self, a: ProgramWord, b: ProgramWord) -> Condition:
         return Condition(self._builder.op(Mnemonic.LXOR, a, b), Mnemonic.BZFA, compared=(a, b))
 
     def less(
-        self, a: WordValue, b: WordValue, ranges: tuple[Range, Range], signed: bool
+        self, a: ProgramWord, b: ProgramWord, ranges: tuple[Range, Range], signed: bool
     ) -> Condition:
         """`ranges` are those of the two words as signed numbers."""
         if a.constant is not None and a.constant != (_MOST if signed else -1):
@@ -91,7 +93,7 @@ class Logic:
             return Condition(self._signed_less(a, b, *ranges), Mnemonic.BSFA, compared=(a, b))
         return Condition(self._unsigned_less(a, b, *ranges), Mnemonic.BSFA)
 
-    def _signed_less(self, a: WordValue, b: WordValue, of_a: Range, of_b: Range) -> WordValue:
+    def _signed_less(self, a: ProgramWord, b: ProgramWord, of_a: Range, of_b: Range) -> ProgramWord:
         op = self._builder.op
         difference = op(Mnemonic.SSUB, a, b)
         if is_inside((of_a[0] - of_b[1], of_a[1] - of_b[0]), (_LEAST, _MOST)):
@@ -109,7 +111,9 @@ class Logic:
             return self._if_negative(b, 0, difference)
         return self._if_negative(op(Mnemonic.LXOR, a, b), a, difference)
 
-    def _unsigned_less(self, a: WordValue, b: WordValue, of_a: Range, of_b: Range) -> WordValue:
+    def _unsigned_less(
+        self, a: ProgramWord, b: ProgramWord, of_a: Range, of_b: Range
+    ) -> ProgramWord:
         op = self._builder.op
         difference = op(Mnemonic.SSUB, a, b)
         if of_b[0] >= 0 and a.level < b.level:
@@ -123,8 +127,8 @@ class Logic:
         return self._if_negative(op(Mnemonic.LXOR, a, b), b, difference)
 
     def _if_negative(
-        self, tested: WordValue, chosen: WordValue | int, otherwise: WordValue
-    ) -> WordValue:
+        self, tested: ProgramWord, chosen: ProgramWord | int, otherwise: ProgramWord
+    ) -> ProgramWord:
         builder = self._builder
         chosen = builder.constant(chosen) if isinstance(chosen, int) else chosen
         return builder.select(Mnemonic.BSFA, chosen, otherwise, tested)

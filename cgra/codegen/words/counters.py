@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cgra.codegen.words.alignment import split_offset
-from cgra.codegen.words.word import PointerStream, ValueBuilder, WordValue, wrapped
+from cgra.codegen.words.word import PointerStream, ProgramWord, ValueBuilder, wrapped
 from cgra.dfg.edit.rows import scalar_forms
 from cgra.dfg.formulas import apply, resize
 from cgra.dfg.graph import Counter, Dfg
@@ -33,7 +33,7 @@ class WordCounters:
         # The first column's pointers are kept for the launch block.
         self._free_streams = dict.fromkeys((Mnemonic.LWD, Mnemonic.SWD), fabric.cols - 1)
 
-    def word(self, counter: Counter, copy: Sequence[int], depth: int) -> WordValue:
+    def word(self, counter: Counter, copy: Sequence[int], depth: int) -> ProgramWord:
         """Its value inside `depth` loops. Those that differ by a constant share the outer phis."""
         builder = self._builder
         *outer, innermost = map(builder.given, self._steps(counter))
@@ -46,7 +46,7 @@ class WordCounters:
             word = builder.op(Mnemonic.SADD, word, builder.given(apply("mul", step_of_one, ahead)))
         return builder.induction(depth, word, innermost) if depth > len(outer) else word
 
-    def remaining(self, level: int) -> WordValue:
+    def remaining(self, level: int) -> ProgramWord:
         """The iterations of a loop that are still to come after this one."""
         builder = self._builder
         first = builder.given(resize(apply("sub", self.counts[level - 1], 1), "i32"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from cgra.codegen.words.conditions import Condition
 from cgra.codegen.words.selection import Selector
-from cgra.codegen.words.word import Effect, ValueBuilder, WordValue
+from cgra.codegen.words.word import Effect, ProgramWord, ValueBuilder
 from cgra.dfg.types import Type, size
 from cgra.models.sequenced.instructions import WORD_BYTES, Mnemonic
 
@@ -21,8 +21,8 @@ MERGED = "cgra.merged"
 class WordAccess:
     """The accesses of words that stand for one load or store, in order, and what a load gives."""
 
-    parts: Sequence[WordValue]
-    loaded: WordValue | None = None
+    parts: Sequence[ProgramWord]
+    loaded: ProgramWord | None = None
 
 
 class WordMemory:
@@ -35,14 +35,14 @@ class WordMemory:
     def load(
         self,
         type: Type,
-        address: WordValue,
+        address: ProgramWord,
         test: Condition | None,
         effect: Effect | None,
         level: int,
     ) -> WordAccess:
         target = self._target(type, address, test)
         if effect:
-            whole = WordValue(Mnemonic.LWI, (target,), level, effect=effect)
+            whole = ProgramWord(Mnemonic.LWI, (target,), level, effect=effect)
         else:
             whole = self._builder.load(target)
         loaded = whole
@@ -56,8 +56,8 @@ class WordMemory:
     def store(
         self,
         type: Type,
-        address: WordValue,
-        value: WordValue,
+        address: ProgramWord,
+        value: ProgramWord,
         test: Condition | None,
         effect: Effect,
         level: int,
@@ -65,24 +65,24 @@ class WordMemory:
         op = self._builder.op
         target = self._target(type, address, test)
         if size(type) == WORD_BYTES:
-            return WordAccess([WordValue(Mnemonic.SWI, (value, target), level, effect=effect)])
+            return WordAccess([ProgramWord(Mnemonic.SWI, (value, target), level, effect=effect)])
         effect = replace(effect, groups=effect.groups | {MERGED})
-        old = WordValue(Mnemonic.LWI, (target,), level, effect=effect)
+        old = ProgramWord(Mnemonic.LWI, (target,), level, effect=effect)
         lowest_bit = self._lowest_bit(address)
         field = op(Mnemonic.SLT, self._builder.constant(256 ** size(type) - 1), lowest_bit)
         # Setting the field's bits and then flipping some leaves two ops between load and store.
         flipped = op(Mnemonic.LXOR, op(Mnemonic.SLT, value, lowest_bit), field)
         merged = op(Mnemonic.LXOR, op(Mnemonic.LOR, old, field), flipped)
         effect = replace(effect, rank=(*effect.rank, 1))
-        return WordAccess([old, WordValue(Mnemonic.SWI, (merged, target), level, effect=effect)])
+        return WordAccess([old, ProgramWord(Mnemonic.SWI, (merged, target), level, effect=effect)])
 
-    def _target(self, type: Type, address: WordValue, test: Condition | None) -> WordValue:
+    def _target(self, type: Type, address: ProgramWord, test: Condition | None) -> ProgramWord:
         if size(type) < WORD_BYTES:
             address = self._builder.op(Mnemonic.LAND, address, -WORD_BYTES)
         if test is None:
             return address
         return self._selector.logic.select(test, address, self._builder.spare())
 
-    def _lowest_bit(self, address: WordValue) -> WordValue:
+    def _lowest_bit(self, address: ProgramWord) -> ProgramWord:
         """A shift takes its count modulo 32, which leaves the byte's number times 8."""
         return self._builder.op(Mnemonic.SLT, address, 3)

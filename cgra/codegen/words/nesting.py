@@ -18,7 +18,7 @@ from cgra.codegen.words.jamming import copies_of, jam_factors
 from cgra.codegen.words.memory import WordAccess, WordMemory
 from cgra.codegen.words.positions import Facts, NestPoint, Positions
 from cgra.codegen.words.selection import Selected, Selector
-from cgra.codegen.words.word import Effect, Origin, ValueBuilder, WordLoop, WordNest, WordValue
+from cgra.codegen.words.word import Effect, Origin, ProgramWord, ValueBuilder, WordLoop, WordNest
 from cgra.dfg.graph import Counter, Node, Operand
 from cgra.dfg.types import bits
 from cgra.dfg.verify import type_of
@@ -70,7 +70,7 @@ class _Nest:
         self.selector = Selector(self.builder, graph.magnitudes)
         self.memory = WordMemory(self.builder, self.selector)
         self.counters = WordCounters(graph.dfg, factors, self.builder, fabric)
-        self.streamed: dict[WordValue, WordValue] = {}
+        self.streamed: dict[ProgramWord, ProgramWord] = {}
         self._copies = [_Copy(self, ahead) for ahead in copies_of(factors)]
 
     def built(self) -> WordNest:
@@ -101,7 +101,7 @@ class _Nest:
             tests.append(self.selector.condition(exit))
         return tests[0] if len(tests) == 1 else logic.either(*tests)
 
-    def _orders(self, copy: "_Copy") -> Iterator[tuple[WordValue, WordValue, int]]:
+    def _orders(self, copy: "_Copy") -> Iterator[tuple[ProgramWord, ProgramWord, int]]:
         parts = {
             name: copy.access(self.dfg.by_name[name]).parts
             for name, point in self.homes.points.items()
@@ -127,9 +127,9 @@ class _Copy:
         self._simplified = nest.positions.simplified
         self._values: dict[tuple[Operand, NestPoint], Selected] = {}
         self._accesses: dict[str, WordAccess] = {}
-        self._open_phis: list[tuple[WordValue, Operand]] = []
+        self._open_phis: list[tuple[ProgramWord, Operand]] = []
 
-    def word(self, use: Operand, point: NestPoint) -> WordValue:
+    def word(self, use: Operand, point: NestPoint) -> ProgramWord:
         return self._nest.selector.word(self.value(use, point))
 
     def value(self, use: Operand, point: NestPoint) -> Selected:
@@ -161,7 +161,7 @@ class _Copy:
         depths = range(point.depth, self._levels + 1)
         if all(self._following(use, depth) == use for depth in depths):
             return self.value(use, outside)
-        phi = WordValue(Origin.PHI, (self.word(use, outside),), point.depth)
+        phi = ProgramWord(Origin.PHI, (self.word(use, outside),), point.depth)
         self._open_phis.append((phi, following))
         return phi
 
@@ -188,7 +188,7 @@ class _Copy:
                 return computed
         value = self.value(use, NestPoint(point.depth + 1, after=True))
         last = self._nest.builder.last
-        if isinstance(value, WordValue):
+        if isinstance(value, ProgramWord):
             return last(value, point.depth)
         return replace(value, word=last(value.word, point.depth), compared=None)
 
@@ -256,12 +256,12 @@ class _Copy:
         return memory.load(type, address, test, effect, point.depth)
 
     def _streamed(
-        self, node: Node, stored: tuple[WordValue, ...], effect: Effect
-    ) -> WordValue | None:
+        self, node: Node, stored: tuple[ProgramWord, ...], effect: Effect
+    ) -> ProgramWord | None:
         address = node.operands[0]
         if not isinstance(address.source, Counter) or address.distance:
             return None
         op = Mnemonic.SWD if stored else Mnemonic.LWD
         if (stream := self._nest.counters.stream(op, address.source, self._ahead)) is None:
             return None
-        return WordValue(op, stored, self._levels, effect=replace(effect, stream=stream))
+        return ProgramWord(op, stored, self._levels, effect=replace(effect, stream=stream))

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from cgra.codegen.words.conditions import Condition, Logic
 from cgra.codegen.words.magnitudes import Magnitudes
-from cgra.codegen.words.word import WORD_BITS, ValueBuilder, WordValue
+from cgra.codegen.words.word import WORD_BITS, ProgramWord, ValueBuilder
 from cgra.dfg.graph import Node, Operand
 from cgra.dfg.ops.opcode import Range
 from cgra.dfg.types import Type, bits, mask
 from cgra.models.sequenced.instructions import Mnemonic
 
-Selected = WordValue | Condition
+Selected = ProgramWord | Condition
 
 _BITWISE = {
     "and": Mnemonic.LAND,
@@ -38,13 +38,13 @@ class Selector:
         self._magnitudes = magnitudes
         self.logic = Logic(builder)
 
-    def word(self, value: Selected) -> WordValue:
-        return value if isinstance(value, WordValue) else self.logic.bit(value)
+    def word(self, value: Selected) -> ProgramWord:
+        return value if isinstance(value, ProgramWord) else self.logic.bit(value)
 
     def condition(self, value: Selected) -> Condition:
         return value if isinstance(value, Condition) else self.logic.of_bit(value)
 
-    def cut(self, word: WordValue, type: Type) -> WordValue:
+    def cut(self, word: ProgramWord, type: Type) -> ProgramWord:
         return self._builder.op(Mnemonic.LAND, word, mask(type))
 
     def selected(self, node: Node, values: Sequence[Selected]) -> Selected:
@@ -71,12 +71,12 @@ class Selector:
         stays_clean = all(self._is_natural(use) for use in (Operand(node.name), *node.operands))
         return result if stays_clean and code.name != "trunc" else self._truncated(node, result)
 
-    def _truncated(self, node: Node, result: WordValue) -> WordValue:
+    def _truncated(self, node: Node, result: ProgramWord) -> ProgramWord:
         low, high = self._magnitudes.of(node.operands[0])
         fits = node.opcode.name == "trunc" and low >= 0 and high <= mask(node.opcode.type)
         return result if fits else self.cut(result, node.opcode.type)
 
-    def _arithmetic(self, node: Node, words: Sequence[WordValue]) -> WordValue:
+    def _arithmetic(self, node: Node, words: Sequence[ProgramWord]) -> ProgramWord:
         """The result, with anything above its type."""
         builder = self._builder
         code = node.opcode
@@ -99,7 +99,7 @@ class Selector:
     def _logical(self, name: str, values: Sequence[Selected]) -> Condition | None:
         logic = self.logic
         tests = [self.condition(value) for value in values]
-        fixed = [value.constant if isinstance(value, WordValue) else None for value in values]
+        fixed = [value.constant if isinstance(value, ProgramWord) else None for value in values]
         if name == "and":
             return logic.both(*tests)
         if name == "or":
@@ -114,7 +114,7 @@ class Selector:
             return logic.either(test, otherwise) if fixed[1] else logic.both(~test, otherwise)
         return None
 
-    def _compared(self, node: Node, condition: str, a: WordValue, b: WordValue) -> Condition:
+    def _compared(self, node: Node, condition: str, a: ProgramWord, b: ProgramWord) -> Condition:
         if condition in ("eq", "ne"):
             equal = self.logic.equal(a, b)
             return equal if condition == "eq" else ~equal
@@ -138,7 +138,7 @@ class Selector:
             return self._magnitudes.of(use)
         return 0, mask(type)
 
-    def _extended(self, word: WordValue, use: Operand, type: Type) -> WordValue:
+    def _extended(self, word: ProgramWord, use: Operand, type: Type) -> ProgramWord:
         if self._is_natural(use):
             return word
         spare = WORD_BITS - bits(type)

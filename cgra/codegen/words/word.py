@@ -58,15 +58,15 @@ class Effect:
 
 
 @dataclass(eq=False, repr=False)
-class WordValue:
+class ProgramWord:
     """One value, or a store or branch. A select's third operand is the one whose flags it tests."""
 
     op: Mnemonic | Origin
-    operands: tuple[WordValue, ...] = ()
+    operands: tuple[ProgramWord, ...] = ()
     level: int = 0
     number: int = 0
     scalar: Scalar | None = None
-    next: WordValue | None = None
+    next: ProgramWord | None = None
     effect: Effect | None = None
 
     @property
@@ -81,8 +81,8 @@ class WordLoop:
     Level 0 is the program itself, and has no branch.
     """
 
-    effects: list[WordValue] = field(default_factory=list)
-    branch: WordValue | None = None
+    effects: list[ProgramWord] = field(default_factory=list)
+    branch: ProgramWord | None = None
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ class WordNest:
     name: str
     builder: ValueBuilder
     loops: tuple[WordLoop, ...]
-    orders: tuple[tuple[WordValue, WordValue, int], ...]
-    live_outs: tuple[WordValue, ...]
+    orders: tuple[tuple[ProgramWord, ProgramWord, int], ...]
+    live_outs: tuple[ProgramWord, ...]
     counts: tuple[Scalar, ...]
     may_exit: bool
 
@@ -105,7 +105,7 @@ class WordNest:
     def depth(self) -> int:
         return len(self.loops) - 1
 
-    def words(self) -> Iterator[WordValue]:
+    def words(self) -> Iterator[ProgramWord]:
         """All that are needed."""
         branches = [loop.branch for loop in self.loops if loop.branch]
         effects = [effect for loop in self.loops for effect in loop.effects]
@@ -118,7 +118,7 @@ class WordNest:
                 yield word
 
 
-def may_meet(a: WordValue, b: WordValue) -> bool:
+def may_meet(a: ProgramWord, b: ProgramWord) -> bool:
     assert a.effect and b.effect
     if a.effect.stream and a.effect.stream is b.effect.stream:
         return True
@@ -161,49 +161,49 @@ class ValueBuilder:
     """Makes words. Equal ones are one, and an op whose result is at hand is left out."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[object, ...], WordValue] = {}
+        self._made: dict[tuple[object, ...], ProgramWord] = {}
 
-    def constant(self, number: int) -> WordValue:
+    def constant(self, number: int) -> ProgramWord:
         number = wrapped(number)
-        return self._made.setdefault((number,), WordValue(Origin.CONSTANT, number=number))
+        return self._made.setdefault((number,), ProgramWord(Origin.CONSTANT, number=number))
 
-    def given(self, scalar: Scalar) -> WordValue:
+    def given(self, scalar: Scalar) -> ProgramWord:
         if isinstance(scalar, Const):
             return self.constant(scalar.bits)
-        return self._made.setdefault((scalar,), WordValue(Origin.GIVEN, scalar=scalar))
+        return self._made.setdefault((scalar,), ProgramWord(Origin.GIVEN, scalar=scalar))
 
-    def spare(self) -> WordValue:
+    def spare(self) -> ProgramWord:
         return self._shared(Origin.SPARE, ())
 
-    def load(self, address: WordValue) -> WordValue:
+    def load(self, address: ProgramWord) -> ProgramWord:
         """Of memory that the nest does not change."""
         return self._shared(Mnemonic.LWI, (address,))
 
-    def last(self, word: WordValue, level: int) -> WordValue:
+    def last(self, word: ProgramWord, level: int) -> ProgramWord:
         """The word as `level` sees it once the loop inside has ended."""
         if word.level <= level:
             return word
-        return self._made.setdefault((Origin.LAST, word), WordValue(Origin.LAST, (word,), level))
+        return self._made.setdefault((Origin.LAST, word), ProgramWord(Origin.LAST, (word,), level))
 
-    def induction(self, level: int, start: WordValue, step: WordValue) -> WordValue:
+    def induction(self, level: int, start: ProgramWord, step: ProgramWord) -> ProgramWord:
         if step.constant == 0:
             return start
         key = Origin.PHI, level, start, step
         if key not in self._made:
-            phi = self._made[key] = WordValue(Origin.PHI, (start,), level)
+            phi = self._made[key] = ProgramWord(Origin.PHI, (start,), level)
             phi.next = self.op(Mnemonic.SADD, phi, step)
         return self._made[key]
 
-    def inductions(self) -> set[WordValue]:
+    def inductions(self) -> set[ProgramWord]:
         return {word for word in self._made.values() if word.op is Origin.PHI}
 
-    def again(self, op: Mnemonic, operands: Iterable[WordValue]) -> WordValue:
+    def again(self, op: Mnemonic, operands: Iterable[ProgramWord]) -> ProgramWord:
         """A pure op, on other operands than it had."""
         if op in _FOLDS:
             return self.op(op, *operands)
         return self.load(*operands) if op is Mnemonic.LWI else self.select(op, *operands)
 
-    def op(self, op: Mnemonic, a: WordValue, b: WordValue | int) -> WordValue:
+    def op(self, op: Mnemonic, a: ProgramWord, b: ProgramWord | int) -> ProgramWord:
         b = self.constant(b) if isinstance(b, int) else b
         if a.constant is not None and b.constant is not None:
             return self.constant(_FOLDS[op](a.constant, b.constant))
@@ -216,8 +216,8 @@ class ValueBuilder:
         return simpler or self._shared(op, (a, b))
 
     def select(
-        self, op: Mnemonic, chosen: WordValue, otherwise: WordValue, tested: WordValue
-    ) -> WordValue:
+        self, op: Mnemonic, chosen: ProgramWord, otherwise: ProgramWord, tested: ProgramWord
+    ) -> ProgramWord:
         if tested.constant is not None:
             holds = tested.constant < 0 if op is Mnemonic.BSFA else tested.constant == 0
             return chosen if holds else otherwise
@@ -227,7 +227,7 @@ class ValueBuilder:
             otherwise = otherwise.operands[1]
         return chosen if chosen is otherwise else self._shared(op, (chosen, otherwise, tested))
 
-    def _with_constant(self, op: Mnemonic, a: WordValue, number: int) -> WordValue | None:
+    def _with_constant(self, op: Mnemonic, a: ProgramWord, number: int) -> ProgramWord | None:
         inner = a.operands[1].constant if a.op in _FOLDS else None
         if _IDENTITIES.get(op) == number:
             return a
@@ -248,6 +248,6 @@ class ValueBuilder:
             return self.op(op, a.operands[0], number)
         return None
 
-    def _shared(self, op: Mnemonic | Origin, operands: tuple[WordValue, ...]) -> WordValue:
+    def _shared(self, op: Mnemonic | Origin, operands: tuple[ProgramWord, ...]) -> ProgramWord:
         level = max((operand.level for operand in operands), default=0)
-        return self._made.setdefault((op, *operands), WordValue(op, operands, level))
+        return self._made.setdefault((op, *operands), ProgramWord(op, operands, level))

@@ -9,7 +9,7 @@ from cgra.backends.openedge.context_memory import HEADER
 from cgra.errors import UnsupportedError
 from cgra.flow.hardware.launch_text import checks_ir, launch_c
 from cgra.flow.hardware.portability import shared_variables
-from cgra.flow.hardware.separation import Separation
+from cgra.flow.hardware.separation import OverlapChecks
 from cgra.flow.result import JobResult
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.extract.loops import SourceLoop
@@ -41,7 +41,7 @@ def _text(result: JobResult, kernel: Kernel, sources: Mapping[str, SourceLoop]) 
     module = read_module(host_program(kernel, offloaded, keep_loops=True))
     checks = [f"cgra.checks.{number}" for number in range(len(loops))]
     for symbol, loop in zip(checks, loops, strict=True):
-        tests = Separation(loop, sources[loop.name]).tests()
+        tests = OverlapChecks(loop, sources[loop.name]).tests()
         module.functions |= read_module(checks_ir(symbol, loop.manifest, tests)).functions
     provided = {f"cgra.loop.{number}": f"cgra_loop_{number}" for number in range(len(loops))}
     provided["cgra_launch_declined"] = "cgra_launch_declined"

@@ -11,7 +11,7 @@ from cgra.flow.debug.watching import watch_until
 from cgra.flow.hardware.backend import HardwareFiles
 from cgra.flow.hardware.host_file import host_file
 from cgra.flow.hardware.portability import require_portable_types, require_same_results
-from cgra.flow.hardware.separation import Separation
+from cgra.flow.hardware.separation import OverlapChecks
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.options import RunOptions
 from cgra.flow.result import JobResult
@@ -81,7 +81,7 @@ class _Builder(JobBuilder):
         plans = self.first_plans()
         joined = {}
         for loop in result.mapped_loops:
-            if pairs := Separation(loop, self.source_loops[loop.name]).uncheckable():
+            if pairs := OverlapChecks(loop, self.source_loops[loop.name]).uncheckable():
                 joined[loop.name] = replace(plans[loop.name], shared=(*loop.shared, *pairs))
         self._joined = {**self._joined, **joined}
         return bool(joined)

@@ -25,7 +25,7 @@ from cgra.llvmir.syntax import unquote
 from cgra.lower.prepare import prepare
 
 
-class Separation:
+class OverlapChecks:
     """The checks of one loop on the array."""
 
     def __init__(self, loop: LoopResult, source: SourceLoop) -> None:
