@@ -1,12 +1,14 @@
 """The meaning of a custom op, taken from the body of its function."""
 
 from cgra.dfg.analysis.dependences import is_access
+from cgra.dfg.ops.lookup import lookup_step
 from cgra.dfg.ops.opcode import Body, BodyStep, Const, Opcode
 from cgra.dfg.ops.table import opcode
 from cgra.frontend.cfg import Cfg, ModuleCopy
+from cgra.frontend.lift.builder import live_ins_of
 from cgra.frontend.lift.finish import finish
-from cgra.frontend.lift.instructions import InstructionLifter
 from cgra.frontend.lift.predication import Decisions, Region
+from cgra.frontend.lift.tables import TableLifter
 from cgra.frontend.lift.values import NotLiftableError, graph_type
 
 # A unit has three operand inputs.
@@ -24,15 +26,14 @@ def custom_opcode(program: ModuleCopy, symbol: str) -> Opcode:
             "take the op out of the model, and the function is inlined",
             refusal.place,
         ) from None
-    type = body.steps[-1].opcode.type
-    return Opcode(name, type, type, body=body)
+    return Opcode(name, body.type, body.type, body=body)
 
 
 def _body(cfg: Cfg) -> Body:
     function = cfg.function
     _require_plain(cfg)
     region = Region(cfg, function.blocks[0].label, cfg.graph)
-    lifter = InstructionLifter(cfg, cfg.graph)
+    lifter = TableLifter(cfg)
     builder = lifter.builder
     types = tuple(graph_type(value.type) for value in function.parameters)
     # A node stands for each parameter, so that nothing is taken for invariant.
@@ -51,7 +52,8 @@ def _body(cfg: Cfg) -> Body:
         raise NotLiftableError("does not return in one place")
     last = builder.node(opcode("mov", graph_type(function.return_type)), results[0])
     nodes = finish(builder, [*parameters, last]).nodes
-    if lifter.live_ins.sources or any(map(is_access, nodes)):
+    inputs = [operand.source for node in nodes for operand in node.operands]
+    if any(map(live_ins_of, inputs)) or any(map(is_access, nodes)):
         raise NotLiftableError("uses memory")
     if len(nodes) > len(types) + 1 and nodes[-1].operands[0].source == nodes[-2].name:
         nodes = nodes[:-1]
@@ -60,7 +62,10 @@ def _body(cfg: Cfg) -> Body:
     for node in nodes[len(types) :]:
         sources = [operand.source for operand in node.operands]
         operands = tuple(s if isinstance(s, Const) else numbers[str(s)] for s in sources)
-        steps.append(BodyStep(node.opcode, operands))
+        if entries := lifter.tables.get(node.opcode):
+            steps.append(lookup_step(operands[0], node.opcode.on, entries))
+        else:
+            steps.append(BodyStep(node.opcode, operands))
     return Body(types, tuple(steps))
 
 
