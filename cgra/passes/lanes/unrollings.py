@@ -16,8 +16,11 @@ _WORDS = (2, 1, 4)
 _MOST_OPS = 600
 
 
-def lane_unrollings(dfg: Dfg, fabric: Fabric) -> list[Unroll]:
-    """Those worth a try, the likeliest first. A factor of 1 packs the loop as it stands."""
+def lane_unrollings(dfg: Dfg, fabric: Fabric, between_rows: int = 0) -> list[Unroll]:
+    """Those worth a try, the likeliest first. A factor of 1 packs the loop as it stands.
+
+    In a flattened nest, only one copy keeps the ops that run `between_rows`.
+    """
     if "packed_shuffle" not in fabric.units_with:
         return []
     accesses = [node for node in dfg.nodes if is_access(node)]
@@ -35,7 +38,7 @@ def lane_unrollings(dfg: Dfg, fabric: Fabric) -> list[Unroll]:
         return as_it_stands
     # A large body may have room only to fill the words of its widest data.
     filling = dict.fromkeys([*(max(factors) * n for n in _WORDS), min(factors)])
-    sizes = [n for n in filling if n * len(dfg.nodes) <= _MOST_OPS]
+    sizes = [n for n in filling if n * (len(dfg.nodes) - between_rows) <= _MOST_OPS]
     count = dfg.counts[-1]
     if isinstance(count, Const):
         sizes = [n for n in sizes if n <= count.bits]
