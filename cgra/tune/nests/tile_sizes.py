@@ -52,6 +52,9 @@ def best_tiling(
             if saved < least_gain or any(_are_related(above, other) for other in tiled):
                 continue
             step = _step(sizes)
+            # A test of the jammed nest is slow, and hardly ever passes where this one fails.
+            if _after(nest, [step]).body == nest.body:
+                continue
             jammed = jammed or _after(nest, jam_steps)
             if _after(jammed, [step]).body != jammed.body:
                 tiled.append(above)
