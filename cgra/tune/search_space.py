@@ -122,7 +122,8 @@ def variants_at(depth: int, settings: PassSettings, builder: PlanBuilder) -> Ite
 def _packed_variants(
     dfg: Dfg, depth: int, settings: PassSettings, builder: PlanBuilder
 ) -> Iterator[Variant]:
-    unrollings = lane_unrollings(dfg, builder.fabric)
+    between_rows = max(len(dfg.nodes) - len(builder.source().nodes), 0)
+    unrollings = lane_unrollings(dfg, builder.fabric, between_rows)
     if unrollings and settings.unroll != "auto":
         unrollings = [Unroll(settings.unroll)]
     for unroll in unrollings:
@@ -130,7 +131,7 @@ def _packed_variants(
         text = f"unroll(factor={factor},exact={unroll.exact})" if factor > 1 else "none"
         steps = (*_flatten(depth), *_between(_PACKING, text))
         lanes = builder.fabric.width // min(builder.fabric.lanes)
-        size = factor * len(dfg.nodes) // lanes
+        size = factor * (len(dfg.nodes) - between_rows) // lanes + between_rows
         yield Variant(steps, (depth, "pack", unroll.exact), size, depth, factor, lanes, lanes)
 
 

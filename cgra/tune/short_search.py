@@ -8,6 +8,7 @@ cost, and only the most promising factors are built.
 from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil, inf
+from typing import NamedTuple
 
 from cgra.cost.objective import Pace
 from cgra.dfg.ops.opcode import Const
@@ -26,20 +27,30 @@ _OPS_TO_DOUBLE = 1200
 _AS_IT_IS = Variant(())
 
 
+class _GraphSize(NamedTuple):
+    """How many ops a graph has, and how many of them are loads and stores."""
+
+    ops: float
+    accesses: float
+
+
 def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Variant]:
     """The first has the innermost level alone, and no unrolling."""
     builder = evaluator.builder
     chosen: list[Variant] = []
     guesses: list[tuple[float, Variant]] = []
     least = inf
+    most_lanes = 1
     for depth in range(1, searched_levels(settings, builder) + 1):
-        if chosen and not _may_gain(evaluator, depth, chosen[-1], least):
+        if chosen and not _may_gain(evaluator, depth, chosen[-1], least, most_lanes):
             break
         variants = sorted(variants_at(depth, settings, builder), key=lambda each: each.per_op > 1)
         if variants and (plain := evaluator.candidate(variants[0].steps)):
             chosen.append(variants[0])
             least = min(least, _guess(evaluator, plain))
-            guesses += _guesses(evaluator, plain, variants)
+            most_lanes = max(most_lanes, variants[-1].per_op)
+            innermost = evaluator.candidate(chosen[0].steps) or plain
+            guesses += _guesses(evaluator, plain, variants, innermost)
     guesses.sort(key=lambda guess: guess[0])
     for number, (cost, variant) in enumerate(guesses[:_MOST_VARIANTS]):
         if cost >= least * _PROMISING or (number and evaluator.work_left <= 0):
@@ -51,7 +62,9 @@ def promising_variants(settings: PassSettings, evaluator: Evaluator) -> list[Var
     return chosen
 
 
-def _may_gain(evaluator: Evaluator, depth: int, shallower: Variant, least: float) -> bool:
+def _may_gain(
+    evaluator: Evaluator, depth: int, shallower: Variant, least: float, lanes: int
+) -> bool:
     """Whether the launches cost enough for a deeper graph, and that graph is small enough."""
     candidate = evaluator.candidate(shallower.steps)
     assert candidate is not None
@@ -66,29 +79,44 @@ def _may_gain(evaluator: Evaluator, depth: int, shallower: Variant, least: float
     ops = len(builder.source(depth).nodes) / _SHRINKAGE
     once = replace(workload, launches=1, switches=1, host_cycles=0, turns=None)
     running = evaluator.objective.bound(None, once, Pace(int(ops / len(builder.fabric.units)), 0))
-    return ops <= most_ops(builder.fabric) and running < least
+    return ops <= most_ops(builder.fabric) and running / lanes < least
 
 
 def _guesses(
-    evaluator: Evaluator, plain: Candidate, variants: list[Variant]
+    evaluator: Evaluator, plain: Candidate, variants: list[Variant], innermost: Candidate
 ) -> Iterator[tuple[float, Variant]]:
     first, *others = variants
     largest = most_ops(evaluator.builder.fabric)
     for variant in others:
         factor = variant.factor // first.factor
-        if factor * plain.ops <= largest * variant.per_op:
-            yield _guess(evaluator, plain, variant._replace(factor=factor)), variant
+        # Packing unrolls a row by whole words, and one copy does what stands between two rows.
+        copied = _size_of(plain)
+        if variant.per_op > 1 and factor > 1:
+            copied = min(copied, _size_of(innermost))
+        if factor * copied.ops <= largest * variant.per_op:
+            yield _guess(evaluator, plain, variant._replace(factor=factor), copied), variant
 
 
-def _guess(evaluator: Evaluator, plain: Candidate, variant: Variant = _AS_IT_IS) -> float:
-    """The cost if the graph were unrolled and packed as in the variant."""
+def _size_of(candidate: Candidate) -> _GraphSize:
+    return _GraphSize(candidate.ops, sum(bool(node.arrays) for node in candidate.dfg.nodes))
+
+
+def _guess(
+    evaluator: Evaluator,
+    plain: Candidate,
+    variant: Variant = _AS_IT_IS,
+    copied: _GraphSize | None = None,
+) -> float:
+    """The cost if the graph, or its `copied` part, were unrolled and packed as the variant is."""
     factor = variant.factor
     fabric = evaluator.builder.fabric
     bounds = plain.bounds
-    accesses = sum(bool(node.arrays) for node in plain.dfg.nodes)
+    whole = _size_of(plain)
+    copied = copied or whole
     # Packing also joins what the source has written out, so it may gain with no unrolling.
-    ops = plain.ops * factor / variant.per_op
-    words = accesses * factor / min(variant.per_access, max(factor, variant.per_op))
+    ops = copied.ops * factor / variant.per_op + whole.ops - copied.ops
+    words = copied.accesses * factor / min(variant.per_access, max(factor, variant.per_op))
+    words += max(whole.accesses - copied.accesses, 0)
     ports = min(len(fabric.memory.ports), fabric.memory.banks or inf)
     ii = ceil(max(ops / usable_slots(fabric), words / max(ports, 1), 1))
     if variant.per_access == 1:

@@ -7,6 +7,7 @@ the counts, so all of them can be tried.
 The estimate only ranks schedules. The search runs the best few, and believes the runs.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
@@ -29,6 +30,8 @@ _FILL_OF_PORTS = 0.95
 # So many ops count as doubling the II, since a large graph reaches its bound less often.
 _OPS_TO_DOUBLE = 1200
 _UNROLL_FACTORS = (1, 2, 3, 4, 6, 8)
+# The words of each array that one iteration of a packed loop may move.
+_PACKED_WORDS = (1, 2, 4)
 # What it takes to notice the end of a row, in a graph that covers two levels.
 _OPS_TO_FLATTEN = 3
 # The host's cycles to start any launch or to go round a loop, and to hand over one value.
@@ -67,6 +70,11 @@ class Capacity:
         other = copy(self)
         other.has_data_in_place = True
         return other
+
+    def lanes(self, element_bytes: int | None) -> int:
+        """How many such elements a packed op works on."""
+        width = 8 * (element_bytes or 0)
+        return self.fabric.width // width if width in self.fabric.lanes else 1
 
     def latency(self, name: str) -> int:
         timing = self.fabric.units[min(self._units(name))].ops.get(name)
@@ -221,7 +229,10 @@ class NestEstimator:
         if (level, jams) not in self._bodies:
             counts = self._work.in_each_iteration(level.loop, jams)
             launching = level.starts * self._launch(level, jams)
-            running = self._running(level, counts, level.mean_trips, level.starts)
+            running = min(
+                self._running(level, counts, level.mean_trips, level.starts),
+                self._packed(level, counts, OpCounts(Counter(), 0), level.starts),
+            )
             self._bodies[level, jams] = Estimate(launching + running, self.capacity.ops(counts))
         return self._bodies[level, jams]
 
@@ -236,16 +247,17 @@ class NestEstimator:
             self._work.hoisted(inner.loop, jams),
             self._work.between_loops(level.loop, jams),
         )
-        counts = OpCounts(
-            parts[0].by_name + parts[1].by_name + parts[2].by_name,
-            sum(each.streams for each in parts),
-        )
+        between_rows = parts[1].plus(parts[2])
+        counts = parts[0].plus(between_rows)
         restarted = sum(self._work.copies_of(name, jams) for name in inner.loop.carried)
         extra = _OPS_TO_FLATTEN + restarted + parts[1].total + parts[0].streams // 2
         # The caller takes one share of this for each group, but a group is no launch of its own.
         is_jammed = jams and jams[-1].counter == level.loop.index
         starts = level.starts * (jams[-1].factor if is_jammed else 1)
-        running = self._running(inner, counts, inner.iterations / starts, starts, extra)
+        running = min(
+            self._running(inner, counts, inner.iterations / starts, starts, extra),
+            self._packed(inner, parts[0], between_rows, starts, extra),
+        )
         launching = starts * (self._launch(inner, ()) + _HOST_CYCLES_PER_VALUE * counts.streams)
         return Estimate(launching + running, self.capacity.ops(counts) + extra)
 
@@ -277,4 +289,26 @@ class NestEstimator:
             turns = (trips + (factor - 1) / 2) / factor
             launch = turns * ii * (1 + factor * ops / _OPS_TO_DOUBLE) + delays.length + 2 * ii
             best = min(best, starts * launch + ii * capacity.fabric.costs.configure_per_context)
+        return best
+
+    def _packed(
+        self, level: Level, counts: OpCounts, once: OpCounts, starts: float, extra_ops: int = 0
+    ) -> float:
+        """The same with packed ops. However far a row is unrolled, `once` has only one copy."""
+        capacity = self.capacity
+        lanes = capacity.lanes(self._work.element_bytes(level.loop))
+        delays = self.delays(level)
+        if lanes == 1 or delays.recurrence > 1:
+            return inf
+        best = inf
+        for words in _PACKED_WORDS:
+            unrolled = once.plus(counts, words)
+            ii = max(ceil(capacity.cycles(unrolled, extra_ops)), 1)
+            is_too_large = words > 1 and words * capacity.ops(counts) > capacity.most_ops
+            if ii > capacity.most_ii or is_too_large:
+                break
+            turns = level.starts * ceil(level.mean_trips / (words * lanes))
+            running = turns * ii * (1 + (capacity.ops(unrolled) + extra_ops) / _OPS_TO_DOUBLE)
+            filling = starts * (delays.length + 2 * ii)
+            best = min(best, running + filling + ii * capacity.fabric.costs.configure_per_context)
         return best

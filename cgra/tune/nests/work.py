@@ -77,6 +77,7 @@ class Operation(NamedTuple):
     inputs: tuple[str, ...]
     array: str | None = None
     stream: Stream | None = None
+    size: int = 0
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,10 @@ class OpCounts:
     @property
     def total(self) -> int:
         return self.by_name.total()
+
+    def plus(self, other: "OpCounts", times: int = 1) -> "OpCounts":
+        more = Counter({name: times * count for name, count in other.by_name.items()})
+        return OpCounts(self.by_name + more, self.streams + times * other.streams)
 
 
 class NestWork:
@@ -119,6 +124,14 @@ class NestWork:
         """What the compiler moves out of an innermost loop, so that the host does it."""
         return self._counted(loop, self._split[id(loop)][1], jams)
 
+    def element_bytes(self, loop: CountedLoop) -> int | None:
+        """Of the widest element, if an innermost loop only walks from one to the next."""
+        accesses = [each for each in self._split[id(loop)][0] if each.name in ("load", "store")]
+        for each in accesses:
+            if not each.stream or abs(each.stream.slope(loop.index) * loop.step) != each.size:
+                return None
+        return max((each.size for each in accesses), default=None)
+
     def copies_of(self, name: str, jams: Jams) -> int:
         return prod(jam.factor for jam in jams if jam.counter in self._varies[name])
 
@@ -148,7 +161,9 @@ class NestWork:
         if stream:
             text = text.rpartition(", ptr ")[0]
         inputs = tuple(LOCAL.findall(text))
-        return Operation(name, statement.result, inputs, access.array if access else None, stream)
+        if access is None:
+            return Operation(name, statement.result, inputs)
+        return Operation(name, statement.result, inputs, access.array, stream, access.size)
 
     def _stream(self, access: ArrayAccess) -> Stream | None:
         offset = access.offset
