@@ -19,12 +19,14 @@ def saved(tmp_path, text, name="tiny.yaml"):
 
 @pytest.mark.parametrize("name", bundled_models())
 def test_a_bundled_model_takes_any_size_and_width(name):
-    model = load_model(name, {"rows": 3, "cols": 5, "width": 16})
+    # A sequenced array's instruction words fix its width.
+    width = 32 if load_model(name).sequencer else 16
+    model = load_model(name, {"rows": 3, "cols": 5, "width": width})
     fabric = expand(model)
-    assert (fabric.name, len(fabric.units), fabric.width) == (name, 15, 16)
+    assert (fabric.name, len(fabric.units), fabric.width) == (name, 15, width)
     assert len(expand(load_model(name, {"rows": 1, "cols": 1})).units) == 1
     assert load_model(model.model_dump(mode="json")) == model
-    assert "3×5, 15 PEs, 16 bits" in summary(model, fabric)
+    assert f"3×5, 15 PEs, {width} bits" in summary(model, fabric)
 
 
 def test_the_stored_sample_has_the_same_fabric():
