@@ -251,7 +251,7 @@ def test_the_nests_within_a_loop_round_many_are_searched_apart(write):
     outer = "void steps(float a[4][32], int n) {\n for (int t = 0; t < 3; t++) {\n"
     write("steps.c", outer + 4 * nest + "} }")
     job = load_job(write("steps.yaml", "kernel: steps.c\nargs: [{size: 128}, 32]"))
-    found = parts.Parts(job, compile_job(job, Cache()), expand(job.model), has_data=True)
+    found = parts.PartsByLine(job, compile_job(job, Cache()), expand(job.model), has_data=True)
     inner = [found.of(f"steps.c:{line}") for line in (4, 6, 8, 10)]
     assert [(part.name, part.sizes.visits) for part in inner] == [
         (f"steps.c:{line}", 3) for line in (3, 5, 7, 9)

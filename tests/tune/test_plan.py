@@ -40,9 +40,8 @@ def test_no_other_failure_is_blamed_on_speculation(kind):
     assert after(kind, graphs=[READS_A] * 3) == replace(PLAN, max_depth=2)
 
 
-@pytest.mark.parametrize(("size_of_a", "expected"), [(1000, 1), (1001, None)])
-def test_a_nest_that_is_too_big_goes_to_the_deepest_graph_that_fits(size_of_a, expected):
-    graphs = READS_A, COPIES_A_TO_B, COPIES_A_TO_B
-    sizes = ("a", size_of_a), ("b", 400)
-    plan = after(FailureKind.SCRATCHPAD_TOO_SMALL, graphs=graphs, array_bytes=sizes)
+@pytest.mark.parametrize(("follows_pointers", "expected"), [(False, 2), (True, None)])
+def test_a_nest_that_is_too_big_loses_a_level_if_that_can_help(follows_pointers, expected):
+    graphs = [replace(COPIES_A_TO_B, host_addresses=follows_pointers)] * 3
+    plan = after(FailureKind.SCRATCHPAD_TOO_SMALL, graphs=graphs)
     assert (plan and plan.max_depth) == expected

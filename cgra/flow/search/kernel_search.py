@@ -18,8 +18,8 @@ from cgra.errors import UnsupportedError
 from cgra.flow.formats.serial import digest, to_plain
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.result import JobResult
-from cgra.flow.search.parts import Part, Parts
-from cgra.flow.search.round import Choice, Choices, Round, builder_for, measured
+from cgra.flow.search.parts import Part, PartsByLine
+from cgra.flow.search.round import Choices, PartChoice, Round, builder_for, measured
 from cgra.flow.search.summary import summary_of
 from cgra.flow.store.cache import code_digest
 from cgra.frontend.kernel import Kernel
@@ -68,13 +68,13 @@ class _KernelSearch:
         self._run = run
         self._config = builder.job.config
         builder.options.say("reading the nests")
-        self._parts = Parts(builder.job, builder.compiled, builder.fabric, has_data=True)
+        self._parts = PartsByLine(builder.job, builder.compiled, builder.fabric, has_data=True)
         self._first = measured({}, self._parts, builder, first)
         self._rounds = [self._first]
         self._hot = _worth_a_search(self._first, self._parts)
         if self._config.optimisation_level < 3:
             del self._hot[_MOST_PARTS_AT_O2:]
-        self._tried: set[tuple[Part, Choice]] = set()
+        self._tried: set[tuple[Part, PartChoice]] = set()
         self._work = 0.0
         self._cut_short = False
 
@@ -101,7 +101,7 @@ class _KernelSearch:
         key = self._key() if cache.folder else ""
         known = cache.get(dict[str, tuple[tuple[str, ...], SearchKind | None]], key)
         if known is not None:
-            self._try({part: Choice(*known.get(part.name, ())) for part in self._hot})
+            self._try({part: PartChoice(*known.get(part.name, ())) for part in self._hot})
             return
         self._search()
         if not self._cut_short and not self._mismatch:
@@ -110,12 +110,12 @@ class _KernelSearch:
 
     def _search(self) -> None:
         self._builder.options.say("estimating schedules")
-        self._try({part: Choice(part.proposals[0].steps, "short") for part in self._hot})
+        self._try({part: PartChoice(part.proposals[0].steps, "short") for part in self._hot})
         # Where a schedule has failed outright, the loops as written may still gain by passes.
         failed = [part for part in self._hot if self._is_worth(part, part.proposals[-1])]
         if failed:
             best = {part: self._best_choice(part) for part in self._hot}
-            self._try(best | dict.fromkeys(failed, Choice((), "short")))
+            self._try(best | dict.fromkeys(failed, PartChoice((), "short")))
         self._try_further(_WORTH_A_ROUND, _WORK_AT_O2)
         self._join(_WORTH_JOINING if self._work < _WORK_AT_O2 else _WORTH_A_ROUND)
         if self._config.optimisation_level < 3:
@@ -132,13 +132,13 @@ class _KernelSearch:
                 return
             self._try({part: untried[part] or self._best_choice(part) for part in self._hot})
 
-    def _next_choice(self, part: Part, least_gain: float) -> Choice | None:
+    def _next_choice(self, part: Part, least_gain: float) -> PartChoice | None:
         worth = (each for each in part.proposals if self._is_worth(part, each, least_gain))
-        return next((Choice(each.steps, "short") for each in worth), None)
+        return next((PartChoice(each.steps, "short") for each in worth), None)
 
     def _is_worth(self, part: Part, proposal: Proposal, least_gain: float = _WORTH_A_ROUND) -> bool:
         """Whether it is untried, and promises this share of the whole kernel's cycles."""
-        if (part, Choice(proposal.steps, "short")) in self._tried:
+        if (part, PartChoice(proposal.steps, "short")) in self._tried:
             return False
         gain = self._best_round_for(part).of(part).cycles - self._expected_cycles(part, proposal)
         return gain > least_gain * (self._best_round.result.total_cycles or 1)
@@ -150,7 +150,9 @@ class _KernelSearch:
             for each in part.proposals
             if each.steps and proposal.steps and proposal.cycles < _ALIKE * each.cycles
         }
-        rounds = (each for each in self._rounds if each.choices.get(part, Choice()).steps in alike)
+        rounds = (
+            each for each in self._rounds if each.choices.get(part, PartChoice()).steps in alike
+        )
         usual = _USUAL_ERROR * proposal.cycles
         return max(usual, min((each.of(part).cycles for each in rounds), default=0))
 
@@ -162,7 +164,7 @@ class _KernelSearch:
 
     def _try(self, choices: Choices) -> None:
         self._tried.update(choices.items())
-        choices = {part: choice for part, choice in choices.items() if choice != Choice()}
+        choices = {part: choice for part, choice in choices.items() if choice != PartChoice()}
         if self._mismatch or any(each.choices == choices for each in self._rounds):
             return
         self._work += _WORK_PER_ROUND
@@ -196,8 +198,8 @@ class _KernelSearch:
         sound = (each for each in costed if not together & each.on_host - self._first.on_host)
         return min(sound, key=lambda each: sum(each.of(other).cost for other in together))
 
-    def _best_choice(self, part: Part) -> Choice:
-        return self._best_round_for(part).choices.get(part, Choice())
+    def _best_choice(self, part: Part) -> PartChoice:
+        return self._best_round_for(part).choices.get(part, PartChoice())
 
     def _key(self) -> str:
         """The figures of the first run stand for the data, which a program may read from files."""
@@ -211,7 +213,7 @@ class _KernelSearch:
         return digest(["choices", settings, figures, built, code])
 
 
-def _worth_a_search(first: Round, parts: Parts) -> list[Part]:
+def _worth_a_search(first: Round, parts: PartsByLine) -> list[Part]:
     """The costliest first. A part with no graph has nothing that a schedule would change."""
     with_graphs = (loop for loop in first.result.loops if loop.graph or loop.unprofitable)
     found = dict.fromkeys(parts.of(loop.name) for loop in with_graphs)

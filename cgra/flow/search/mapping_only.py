@@ -7,8 +7,8 @@ from cgra.errors import InputError, KernelError
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.result import JobResult
 from cgra.flow.search.kernel_search import Runner, best_run
-from cgra.flow.search.parts import Parts
-from cgra.flow.search.round import Choice, builder_for, left_on_host
+from cgra.flow.search.parts import PartsByLine
+from cgra.flow.search.round import PartChoice, builder_for, left_on_host
 from cgra.flow.search.summary import in_words
 from cgra.frontend.kernel import Kernel
 
@@ -45,10 +45,10 @@ def _as_mapped(ran: JobResult) -> JobResult:
 def _best_estimated(builder: JobBuilder, first: JobResult) -> JobResult:
     """Each nest gets its first proposal, unless that leaves more of it on the host."""
     assert isinstance(builder.compiled, Kernel)
-    parts = Parts(builder.job, builder.compiled, builder.fabric, has_data=False)
+    parts = PartsByLine(builder.job, builder.compiled, builder.fabric, has_data=False)
     mapped = dict.fromkeys(parts.of(loop.name) for loop in first.mapped_loops)
     on_host = left_on_host(first, parts)
-    choices = {part: Choice(part.proposals[0].steps, "short") for part in mapped}
+    choices = {part: PartChoice(part.proposals[0].steps, "short") for part in mapped}
     while choices:
         searching = builder_for(choices, parts, builder)
         result = searching.build(searching.first_plans())

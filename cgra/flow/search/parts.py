@@ -45,7 +45,7 @@ class Part:
         return [each._replace(cycles=each.cycles * self.sizes.visits) for each in found]
 
 
-class Parts:
+class PartsByLine:
     """The parts of one kernel. Without `has_data`, sizes that are not constants are assumed."""
 
     def __init__(self, job: Job, kernel: Kernel, fabric: Fabric, has_data: bool) -> None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from cgra.flow.costing import offloads_of
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.result import JobResult
-from cgra.flow.search.parts import Part, Parts
+from cgra.flow.search.parts import Part, PartsByLine
 from cgra.frontend.cfg import Loop
 from cgra.tune.plan import SearchKind
 
 
-class Choice(NamedTuple):
+class PartChoice(NamedTuple):
     """How one part is built: by the `steps` of a schedule, and then a `search` for each loop."""
 
     steps: tuple[str, ...] = ()
@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 
 # A part that has no choice is built as at -O1.
-Choices = Mapping[Part, Choice]
+Choices = Mapping[Part, PartChoice]
 
 
 class PartCost(NamedTuple):
@@ -56,19 +56,19 @@ class Round:
         return self.parts.get(part, PartCost())
 
 
-def builder_for(choices: Choices, parts: Parts, first: JobBuilder) -> JobBuilder:
+def builder_for(choices: Choices, parts: PartsByLine, first: JobBuilder) -> JobBuilder:
     steps = (step for choice in choices.values() for step in choice.steps)
     return first.for_round(
-        ",".join(steps), lambda loop: choices.get(parts.of(loop), Choice()).search
+        ",".join(steps), lambda loop: choices.get(parts.of(loop), PartChoice()).search
     )
 
 
-def left_on_host(result: JobResult, parts: Parts) -> frozenset[Part]:
+def left_on_host(result: JobResult, parts: PartsByLine) -> frozenset[Part]:
     unwanted = (loop for loop in result.needed_host_loops if not loop.unprofitable)
     return frozenset(parts.of(loop.name) for loop in unwanted)
 
 
-def measured(choices: Choices, parts: Parts, builder: JobBuilder, ran: JobResult) -> Round:
+def measured(choices: Choices, parts: PartsByLine, builder: JobBuilder, ran: JobResult) -> Round:
     is_energy = ran.job.config.objective == "energy"
     sums = defaultdict[Part, PartCost](PartCost)
     for part, cycles, energy in _shares(parts, builder, ran):
@@ -81,7 +81,7 @@ def measured(choices: Choices, parts: Parts, builder: JobBuilder, ran: JobResult
 
 
 def _shares(
-    parts: Parts, builder: JobBuilder, ran: JobResult
+    parts: PartsByLine, builder: JobBuilder, ran: JobResult
 ) -> Iterator[tuple[Part, float, float]]:
     """The cycles and energy of each loop, and of the host in each outer one.
 

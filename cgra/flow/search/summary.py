@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from cgra.flow.search.parts import Part, Parts
+from cgra.flow.search.parts import Part, PartsByLine
 from cgra.flow.search.round import Round
 from cgra.passes.registry import BUILT_IN
 
@@ -15,7 +15,7 @@ _NOT_TOLD = ("flatten", "unroll", "fold", "cse", "dce")
 _WORTH_TELLING = 0.02
 
 
-def summary_of(best: Round, first: Round, parts: Parts) -> Iterator[str]:
+def summary_of(best: Round, first: Round, parts: PartsByLine) -> Iterator[str]:
     unit = "pJ" if best.result.job.config.objective == "energy" else "cycles"
     for part, choice in best.choices.items():
         before = first.of(part).cost
@@ -37,7 +37,7 @@ def in_words(steps: Sequence[str]) -> Iterator[str]:
         yield " ".join(filter(None, [name, line and f"line {line}", factor and f"by {factor}"]))
 
 
-def _within_launches(part: Part, best: Round, parts: Parts) -> Iterator[str]:
+def _within_launches(part: Part, best: Round, parts: PartsByLine) -> Iterator[str]:
     """How the part's busiest loop was built."""
     loops = (loop for loop in best.result.mapped_loops if parts.of(loop.name) is part)
     if busiest := max(loops, key=lambda loop: loop.iterations, default=None):
