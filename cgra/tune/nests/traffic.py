@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cgra.models.fabric import Fabric
 from cgra.nest.tree import accesses_in
 from cgra.tune.nests.levels import Level
-from cgra.tune.nests.work import NestWork, Operation
+from cgra.tune.nests.work import NestOp, NestWork
 
 # For each loop that is jammed or tiled, the factor or the size. A size counts jammed iterations.
 ByLevel = Mapping[Level, int]
@@ -170,7 +170,7 @@ def _boxes(chain: Sequence[Level], work: NestWork) -> Iterator[_Box]:
     loop = chain[-1].loop
     steps = {level.loop.index: level.loop.step for level in chain}
     elements = {access.array: access.size for access in accesses_in(loop.body)}
-    alike = defaultdict[tuple[str, frozenset[tuple[str, int]]], list[Operation]](list)
+    alike = defaultdict[tuple[str, frozenset[tuple[str, int]]], list[NestOp]](list)
     for each in work.operations(loop):
         if each.stream and each.stream.slope(loop.index):
             alike[each.stream.array, each.stream.slopes].append(each)

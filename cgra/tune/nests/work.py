@@ -69,7 +69,7 @@ class Stream(NamedTuple):
 _Access = tuple[str, Stream | None]
 
 
-class Operation(NamedTuple):
+class NestOp(NamedTuple):
     """A statement that the program needs. A load or store has a `stream` if it is affine."""
 
     name: str
@@ -109,7 +109,7 @@ class NestWork:
         self._split = {id(loop): self._inside_and_hoisted(loop) for loop in self._loops}
         self._counts: dict[tuple[int, Jams], OpCounts] = {}
 
-    def operations(self, loop: CountedLoop) -> list[Operation]:
+    def operations(self, loop: CountedLoop) -> list[NestOp]:
         """Those of its body that are in no loop within it."""
         return self._own[id(loop)]
 
@@ -135,16 +135,16 @@ class NestWork:
     def copies_of(self, name: str, jams: Jams) -> int:
         return prod(jam.factor for jam in jams if jam.counter in self._varies[name])
 
-    def _operations(self, body: Body) -> Iterator[Operation]:
+    def _operations(self, body: Body) -> Iterator[NestOp]:
         for item in body:
             if isinstance(item, Branch):
                 # It costs about a `select` for each value that leaves it, which the copies are not.
-                yield Operation("select", "", (item.condition,))
+                yield NestOp("select", "", (item.condition,))
                 yield from self._operations(item.taken + item.otherwise)
             elif isinstance(item, Statement):
                 yield self._operation(item)
 
-    def _operation(self, statement: Statement) -> Operation:
+    def _operation(self, statement: Statement) -> NestOp:
         text = statement.text
         name = text.partition(" ")[0]
         if text.startswith("select i1 true,"):
@@ -162,8 +162,8 @@ class NestWork:
             text = text.rpartition(", ptr ")[0]
         inputs = tuple(LOCAL.findall(text))
         if access is None:
-            return Operation(name, statement.result, inputs)
-        return Operation(name, statement.result, inputs, access.array, stream, access.size)
+            return NestOp(name, statement.result, inputs)
+        return NestOp(name, statement.result, inputs, access.array, stream, access.size)
 
     def _stream(self, access: ArrayAccess) -> Stream | None:
         offset = access.offset
@@ -218,12 +218,12 @@ class NestWork:
                     pending.append(reader)
         return varies
 
-    def _inside_and_hoisted(self, loop: CountedLoop) -> tuple[list[Operation], list[Operation]]:
+    def _inside_and_hoisted(self, loop: CountedLoop) -> tuple[list[NestOp], list[NestOp]]:
         accesses = defaultdict[str | None, set[_Access]](set)
         for each in self.operations(loop):
             accesses[each.array].add((each.name, each.stream))
-        inside: list[Operation] = []
-        hoisted: list[Operation] = []
+        inside: list[NestOp] = []
+        hoisted: list[NestOp] = []
         for each in self.operations(loop):
             stays = not each.result or loop.index in self._varies[each.result]
             if each.stream:
@@ -231,13 +231,13 @@ class NestWork:
             (inside if stays else hoisted).append(each)
         return inside, hoisted
 
-    def _counted(self, loop: CountedLoop, operations: list[Operation], jams: Jams) -> OpCounts:
+    def _counted(self, loop: CountedLoop, operations: list[NestOp], jams: Jams) -> OpCounts:
         key = id(operations), jams
         if key not in self._counts:
             self._counts[key] = self._count(loop, operations, jams)
         return self._counts[key]
 
-    def _count(self, loop: CountedLoop, operations: list[Operation], jams: Jams) -> OpCounts:
+    def _count(self, loop: CountedLoop, operations: list[NestOp], jams: Jams) -> OpCounts:
         counts = Counter[str]()
         streams = {"load": set[Stream](), "store": set[Stream]()}
         for each in operations:
@@ -305,7 +305,7 @@ def delays_of(work: NestWork, loop: CountedLoop, latency: Callable[[str], int]) 
     return Delays(length + latency("load") + 1, max(cycles_round, default=0.0))
 
 
-def _distance(store: Operation, load: object, loop: CountedLoop) -> int:
+def _distance(store: NestOp, load: object, loop: CountedLoop) -> int:
     """After how many iterations the load reads what was stored, or 0 if it seems not to."""
     stored = store.stream
     if not isinstance(load, Stream):
