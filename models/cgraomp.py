@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NoReturn, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
+from cgra.dfg.ops.custom_names import custom_name
 from cgra.dfg.ops.table import OPS
 from cgra.documents import Document, Keys, dotted, validate
 from cgra.errors import InputError
@@ -92,20 +93,21 @@ def model_data(document: Document) -> dict[str, Any]:
     listed = [
         name for name in (*machine.generic_instructions, *machine.custom_instructions) if name
     ]
+    custom = [name for name in machine.custom_instructions if name and custom_name(name) not in OPS]
     memory = {"at": "border" if decoupled else "left"}
     # `mul` names a class as well as an op, so the rest of that class is taken away one by one.
     absent = (*CLASSES, *(name for name, op in OPS.items() if op.op_class == "mul"))
     ops = {name: {"at": "none"} for name in absent} | {
         name: memory if name in _MEMORY else {"at": "all"}
         for name in (*_COPIES, *_MEMORY * decoupled, *listed)
-        if name in OPS
+        if name not in custom
     }
     return {
         "extends": "stream8x8" if decoupled else "mesh8x8",
         "resident_configurations": False,
         "description": f"a {machine.category} array, from CGRAOmp's description",
         "ops": ops,
-        "custom_ops": {name: {"at": "all"} for name in listed if name not in OPS},
+        "custom_ops": {name: {"at": "all"} for name in custom},
         "op_names": [
             _op_name(document, index, entry, listed)
             for index, entry in enumerate(machine.instruction_map)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cgra.dfg.ops.custom_names import custom_name
 from cgra.documents import Keys, Locator, read_yaml, validate
 from cgra.errors import InputError
 from cgra.foreign import refuse_foreign
 from cgra.limits import MAX_EXTENDS
 from cgra.models.hosts.load import HostSource, load_host
+from cgra.models.op_names import with_custom_names
 from cgra.models.sanity import check_model
 from cgra.models.schema import Model
 from cgra.wording import suggestion
@@ -67,7 +69,7 @@ def load_model(
             f"{top.where(())}: the key '{missing[0]}' is missing",
             "add it, or start from a bundled model with `extends: mesh4x4`",
         )
-    model = validate(Model, data, latest)
+    model = with_custom_names(validate(Model, data, latest))
     check_model(model, latest)
     return model
 
@@ -181,7 +183,9 @@ def _normalised(layer: _Layer) -> dict[str, Any]:
         data["ops"] = ops
     # A custom op keeps its case, as it names a C function.
     if isinstance(data.get("custom_ops"), Mapping):
-        data["custom_ops"] = {name: _spelt_out(entry) for name, entry in data["custom_ops"].items()}
+        data["custom_ops"] = {
+            custom_name(name): _spelt_out(entry) for name, entry in data["custom_ops"].items()
+        }
     return data
 
 

@@ -1,10 +1,12 @@
 """A model's own names for ops. Of an op's entries in `op_names`, the first that matches wins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from cgra.dfg.formats.text import node_text
 from cgra.dfg.formats.text_values import Printer, float_bits
 from cgra.dfg.graph import Dfg, Node
+from cgra.dfg.ops.custom_names import custom_name, written_name
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.types import is_float, signed_value
 from cgra.errors import UnsupportedError
@@ -13,13 +15,55 @@ from cgra.models.schema import Model, OpName
 
 def op_namer(model: Model) -> Callable[[Node], str]:
     """Gives a node's opcode in an exported graph."""
-    return lambda node: _name(model, node) or node.opcode.name
+    return lambda node: _name(model, node) or written_name(node.opcode.name)
 
 
 def named_ops(model: Model) -> dict[str, str]:
     """The op that each of the model's names stands for in an imported graph."""
     named = {entry.name: entry.op for entry in reversed(model.op_names)}
-    return named | {name: name for name in model.custom_ops}
+    return named | {
+        spelling: name for name in model.custom_ops for spelling in (name, written_name(name))
+    }
+
+
+def with_custom_names(model: Model) -> Model:
+    """Where a custom op has a built-in op's name, the model's other keys mean the custom op."""
+    if all(written_name(name) == name for name in model.custom_ops):
+        return model
+
+    def keys(entries: Mapping[str, object]) -> dict[str, object]:
+        return {_meant(model, name): entry for name, entry in entries.items()}
+
+    kinds = {
+        name: kind.model_copy(
+            update={"ops": keys(kind.ops), "without": [_meant(model, op) for op in kind.without]}
+        )
+        for name, kind in model.kinds.items()
+    }
+    op_names = [each.model_copy(update={"op": _meant(model, each.op)}) for each in model.op_names]
+    return model.model_copy(
+        update={
+            "kinds": kinds,
+            "op_names": op_names,
+            "energy": model.energy.model_copy(update={"ops": keys(model.energy.ops)}),
+            "area": model.area.model_copy(update={"ops": keys(model.area.ops)}),
+        }
+    )
+
+
+def stored_for(model: Model, dfg: Dfg) -> Dfg:
+    """A stored graph that has only structure has no bodies, so its model tells the custom ops."""
+    if not dfg.structural:
+        return dfg
+    nodes = (
+        replace(node, opcode=replace(node.opcode, name=_meant(model, node.opcode.name)))
+        for node in dfg.nodes
+    )
+    return replace(dfg, nodes=tuple(nodes))
+
+
+def _meant(model: Model, name: str) -> str:
+    return custom_name(name) if custom_name(name) in model.custom_ops else name
 
 
 def require_named(model: Model, dfg: Dfg) -> None:
