@@ -1,18 +1,16 @@
 """Fits the area coefficients to Yosys on small arrays, and tests them on bundled models.
 
     python benchmarks/area.py [MODEL...]
+    python benchmarks/area.py --trimmed
 
-Yosys maps the generated Verilog to NAND, NOR, NOT and flip-flops, and four transistors count as
-a gate. Context memories and floating-point units are black boxes, so both sides leave them out.
+Context memories and floating-point units are black boxes to Yosys, so both sides leave them out.
+`op_area.py` splits each class's price among its ops.
 """
 
 import argparse
-import re
-import subprocess
-import tempfile
-from pathlib import Path
 
 import numpy as np
+from yosys import yosys_gates
 
 from cgra.backends.verilog.array import TOP, array_files
 from cgra.cost.area import estimate_area
@@ -21,11 +19,6 @@ from cgra.models.expand import expand
 from cgra.models.load import load_model
 
 FITTED = ("int", "mul", "div", "memory", "generator_level", "control", "flip_flops", "mux_input")
-SCRIPT = (
-    f"blackbox cgra_ram; synth -top {TOP} -run :fine -noshare; opt -fast; techmap; opt -fast; "
-    "dfflegalize -cell $_DFF_P_ x; "
-    "abc -g cmos2 -script +strash;dc2;map,-a; opt_clean; tee -o gates.txt stat -tech cmos"
-)
 
 
 def small(ops=(), **keys):
@@ -49,17 +42,44 @@ TRAINING = {
 }
 
 
-def yosys_gates(fabric):
-    files = array_files(fabric, {})
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in files.items():
-            Path(folder, name).write_text(text)
-        Path(folder, "run.ys").write_text(
-            f"read_verilog {' '.join(files)}\n" + SCRIPT.replace("; ", "\n")
-        )
-        subprocess.run(["yosys", "-q", "-s", "run.ys"], cwd=folder, check=True)
-        report = Path(folder, "gates.txt").read_text()
-    return int(re.findall(r"number of transistors:\s*(\d+)", report)[-1]) / 4
+MULQ31 = "(a: i32, b: i32) trunc.i32(ashr(mul(sext.i64(a), sext.i64(b)), 31))"
+CLAMP = "(a: i32, b: i32) smax(smin(add(ashr(a, 7), b), 127), -128)"
+CURVE = "(x: i32) t: i16 = [655, 2293, 5898, 12451, 20316, 26869, 30474, 32112] t[lshr(x, 29)]"
+
+
+def trimmed(ops, **keys):
+    """Each of `ops` is a place, and the only ops that are there."""
+    model = small(**keys)
+    for place, names in ops:
+        model["ops"] |= {name: {"at": place} for name in names.split()}
+    return model
+
+
+# Arrays such as a search over designs leaves: few ops, and PEs that differ.
+TRIMMED = {
+    "trimmed": trimmed(
+        [("all", "add mov"), ("top", "sub icmp select smax"), ([[1, 1]], "mul ashr sext")]
+    ),
+    "custom ops": trimmed(
+        [("all", "add mov"), ("left", "and shl")],
+        custom_ops={
+            "mulq31": {"at": [[0, 1]], "latency": 2, "body": MULQ31},
+            "clamp": {"at": "bottom", "body": CLAMP},
+            "curve": {"at": "right", "body": CURVE},
+        },
+    ),
+    "lanes": trimmed(
+        [
+            ("all", "add mov"),
+            ("none", "packed packed_mul"),
+            ("top", "packed_add packed_smax lshr"),
+            ([[1, 1]], "packed_dot"),
+        ],
+        width=16,
+        lanes=[8],
+        custom_ops={"mac": {"at": [[1, 0]], "pattern": "add(mul(a, b), c)"}},
+    ),
+}
 
 
 def estimate(fabric, prices):
@@ -76,7 +96,8 @@ def fit(measured):
 
 def measure(name, source):
     fabric = expand(load_model(source))
-    gates, estimated = yosys_gates(fabric), estimate(fabric, Area())
+    gates = yosys_gates(array_files(fabric, {}), TOP)
+    estimated = estimate(fabric, Area())
     print(f"{name:14}{gates:12,.0f}{estimated:12,.0f}{estimated / gates - 1:+9.1%}", flush=True)
     return fabric, gates
 
@@ -84,14 +105,19 @@ def measure(name, source):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("models", nargs="*", default=["hycube4x4"])
-    models = parser.parse_args().models
+    parser.add_argument("--trimmed", action="store_true", help="only test on trimmed arrays")
+    arguments = parser.parse_args()
+    if arguments.trimmed:
+        for name, source in TRIMMED.items():
+            measure(name, source)
+        return
     print(f"{'fitted on':14}{'Yosys':>12}{'defaults':>12}{'error':>9}")
     fitted = fit([measure(name, source) for name, source in TRAINING.items()])
     print(f"\n{'coefficient':18}{'fit':>8}{'default':>12}")
     for name, value in zip(FITTED, fitted, strict=True):
         print(f"{name:18}{value:8.0f}{getattr(Area(), name):12.0f}")
     print("\nnot fitted on")
-    for name in models:
+    for name in arguments.models:
         measure(name, name)
 
 

@@ -33,15 +33,19 @@ class Energy(BaseModel):
 
 
 class Area(BaseModel):
-    """Two-input NAND gates per resource on 32 bits. `ops` prices single ops, at any width."""
+    """Two-input NAND gates per resource on 32 bits. `ops` prices single ops, at any width.
+
+    A class's price is that of a unit with all its ops.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     int: Amount = 11900.0
     mul: Amount = 12000.0
+    wide_mul: Amount = 12500.0
     div: Amount = 15100.0
     float: Amount = 20000.0
-    packed: Amount = 8400.0
+    packed: Amount = 7200.0
     packed_mul: Amount = 14000.0
     custom: Amount = 3000.0
     memory: Amount = 470.0

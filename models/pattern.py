@@ -25,6 +25,12 @@ class Pattern:
         """The compound op's operands, in the order of their first use."""
         return tuple(dict.fromkeys(self._uses()))
 
+    @property
+    def steps(self) -> tuple[Pattern, ...]:
+        """Its different ops, each after its operands."""
+        inner = [step for each in self.operands if isinstance(each, Pattern) for step in each.steps]
+        return tuple(dict.fromkeys([*inner, self]))
+
     def _uses(self) -> Iterator[str]:
         for operand in self.operands:
             if isinstance(operand, Pattern):

@@ -2,24 +2,31 @@
 
 from collections.abc import Mapping
 
+from cgra.cost.body_area import body_gates
+from cgra.cost.op_area import CIRCUITS, datapath_gates, op_gates
+from cgra.dfg.ops.opcode import Body
 from cgra.dfg.ops.table import OPS
 from cgra.models.coefficients import Area
 from cgra.models.fabric import PREDICATE, Fabric, Unit
-from cgra.models.pattern import Pattern, parse_pattern
+from cgra.models.pattern import parse_pattern
 
 AREA_NOTE = (
     "estimate in NAND2 gates, calibrated against Yosys on the generated Verilog; floating-point "
-    "and custom units may be behavioural there, so their area is assumed, as is that of SRAM"
+    "units are behavioural there, so their area is assumed, as is that of SRAM"
 )
 
 # Of a context word: op, types, condition and stage.
 _INSTRUCTION_BITS = 37
-# The share of an integer datapath that one op alone takes. Assumed, not synthesised.
-_ONE_INT_OP = 0.1
+_NO_BODIES: Mapping[str, Body] = {}
 
 
-def estimate_area(fabric: Fabric, prices: Area, needed_bytes: int = 0) -> Mapping[str, float]:
-    """Gates by part. A scratchpad of no stated size has the `needed_bytes` of a run."""
+def estimate_area(
+    fabric: Fabric, prices: Area, needed_bytes: int = 0, bodies: Mapping[str, Body] = _NO_BODIES
+) -> Mapping[str, float]:
+    """Gates by part. A scratchpad of no stated size has the `needed_bytes` of a run.
+
+    `bodies` are the kernel's functions, for custom ops whose body the model does not give.
+    """
     scale = fabric.width / 32
     stages = sum(max((t.latency for t in u.ops.values()), default=1) - 1 for u in fabric.units)
     registers = sum(signal.clocked for signal in fabric.signals)
@@ -28,7 +35,7 @@ def estimate_area(fabric: Fabric, prices: Area, needed_bytes: int = 0) -> Mappin
     # Each port has a path for an address, and one each way for data, to each bank.
     crossings = 3 * len(fabric.memory.ports) * (fabric.memory.banks or len(fabric.memory.ports))
     return {
-        "units": sum(_unit(fabric, prices, unit) for unit in fabric.units),
+        "units": sum(unit_gates(fabric, prices, unit, bodies) for unit in fabric.units),
         "registers": (registers + stages) * prices.flip_flops * scale,
         "multiplexers": inputs * prices.mux_input * scale,
         "contexts": fabric.contexts * _context_bits(fabric) / 32 * prices.sram_word,
@@ -37,41 +44,34 @@ def estimate_area(fabric: Fabric, prices: Area, needed_bytes: int = 0) -> Mappin
     }
 
 
-def _unit(fabric: Fabric, prices: Area, unit: Unit) -> float:
+def unit_gates(
+    fabric: Fabric, prices: Area, unit: Unit, bodies: Mapping[str, Body] = _NO_BODIES
+) -> float:
+    """A unit's control and datapaths, without its registers and multiplexers."""
+    gates = prices.control
+    gates += sum(datapath_gates(prices, name, unit.ops, fabric.width) for name in CIRCUITS)
+    if unit.has_memory:
+        # Each level of an address generator has a counter and an accumulator.
+        gates += fabric.stream_depth * prices.generator_level * fabric.width / 32
+    for name in unit.ops:
+        if name in prices.ops:
+            gates += prices.ops[name]
+        elif name not in OPS:
+            gates += _custom_op(fabric, prices, name, fabric.bodies.get(name) or bodies.get(name))
+    return gates
+
+
+def _custom_op(fabric: Fabric, prices: Area, name: str, body: Body | None) -> float:
+    """Its result is one more input of the multiplexer over the unit's datapaths."""
     scale = fabric.width / 32
-    classes = {OPS[name].op_class for name in unit.ops if name in OPS}
-    # Each level of an address generator has a counter and an accumulator.
-    generator = fabric.stream_depth * prices.generator_level * scale
-    costs = {
-        "int": prices.int * scale,
-        "mul": prices.mul * scale**2,
-        # The upper half has as many partial products as the lower, and needs the lower's carries.
-        "wide_mul": prices.mul * scale**2 * (1 if "mul" in classes else 2),
-        "div": prices.div * scale**2,
-        "float": prices.float * scale**2,
-        "memory": prices.memory * scale + generator,
-        "packed": prices.packed * scale,
-        "packed_mul": prices.packed_mul * scale,
-    }
-
-    def one_op(name: str) -> float:
-        op = OPS[name]
-        if op.made_of:
-            return sum(map(one_op, op.made_of))
-        return costs[op.op_class] * (_ONE_INT_OP if op.op_class == "int" else 1)
-
-    def steps(term: Pattern | str | int) -> float:
-        if not isinstance(term, Pattern):
-            return 0
-        return one_op(term.op) + sum(map(steps, term.operands))
-
-    def extra(name: str) -> float:
-        if name in fabric.compounds:
-            return steps(parse_pattern(fabric.compounds[name]))
-        return 0 if name in OPS else prices.custom * scale
-
-    named = sum(prices.ops.get(name, extra(name)) for name in unit.ops)
-    return prices.control + sum(costs[each] for each in sorted(classes)) + named
+    if name in fabric.compounds:
+        steps = parse_pattern(fabric.compounds[name]).steps
+        gates = sum(op_gates(prices, step.op, fabric.width) for step in steps)
+    elif body is not None:
+        gates = body_gates(prices, body)
+    else:
+        return prices.custom * scale
+    return gates + prices.mux_input * scale
 
 
 def _ports(fabric: Fabric, unit: Unit) -> list[tuple[int, ...]]:

@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from cgra.cost.body_area import STEP_GATES, table_gates
 from cgra.cost.memories import scratchpad_word_pj
 from cgra.cost.totals import LoopTotals
-from cgra.dfg.ops.opcode import Opcode
+from cgra.dfg.ops.lookup import is_lookup
+from cgra.dfg.ops.opcode import BodyStep, Opcode
 from cgra.dfg.ops.table import OPS
 from cgra.dfg.types import bits
 from cgra.models.coefficients import Energy
@@ -178,7 +180,7 @@ def op_energy(prices: Energy, code: Opcode) -> float:
     if code.name in prices.ops:
         return prices.ops[code.name]
     if code.body is not None:
-        return sum(op_energy(prices, step.opcode) for step in code.body.steps)
+        return sum(_step_energy(prices, step) for step in code.body.steps)
     op = OPS[code.name]
     if op.is_packed:
         return _packed_energy(prices, code)
@@ -188,6 +190,13 @@ def op_energy(prices: Energy, code: Opcode) -> float:
     price: float = getattr(prices, key)
     scale = max(bits(code.type), bits(code.on)) / PRICED_BITS
     return price * (scale**2 if key in _QUADRATIC else scale)
+
+
+def _step_energy(prices: Energy, step: BodyStep) -> float:
+    """A table is logic, so it takes as much more than an adder as it has more gates."""
+    if is_lookup(step):
+        return prices.int * table_gates(step) / STEP_GATES["add"]
+    return op_energy(prices, step.opcode)
 
 
 def _packed_energy(prices: Energy, code: Opcode) -> float:

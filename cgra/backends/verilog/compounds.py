@@ -13,20 +13,12 @@ Value = int | Const
 Pairs = list[tuple[Pattern | str, Value]]
 
 
-def steps_of(pattern: Pattern) -> list[Pattern]:
-    """Its different ops, each after its operands."""
-    inner = [
-        step for each in pattern.operands if isinstance(each, Pattern) for step in steps_of(each)
-    ]
-    return list(dict.fromkeys([*inner, pattern]))
-
-
 def match(pattern: Pattern, body: Body) -> tuple[list[Opcode], list[Value]] | None:
     """The body's opcode for each of the pattern's steps, and its value for each variable."""
     first = len(body.parameters)
     for pairs in _ways(body, pattern, first + len(body.steps) - 1):
         if len(found := dict(pairs)) == len(set(pairs)):
-            numbers = [found[step] for step in steps_of(pattern)]
+            numbers = [found[step] for step in pattern.steps]
             codes = [body.steps[n - first].opcode for n in numbers if isinstance(n, int)]
             return codes, [found[name] for name in pattern.variables]
     return None

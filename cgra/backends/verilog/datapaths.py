@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from cgra.backends.verilog.compounds import steps_of
 from cgra.backends.verilog.expressions import (
     DATAPATHS,
     FLAGS,
@@ -114,7 +113,7 @@ def compound_module(layout: BitstreamLayout, op: str) -> VerilogModule:
     module = _op_module(layout, op, f"The compound op {op} = {layout.fabric.compounds[op]}.")
     module.inputs(**layout.step_fields(op))
     values: dict[Pattern | str, str] = dict(zip(pattern.variables, OPERAND_NAMES, strict=False))
-    for number, step in enumerate(steps_of(pattern)):
+    for number, step in enumerate(pattern.steps):
         types = {name: f"step{number}_{name}" for name in TYPES}
         operands = [
             f"{width}'d{each % 2**width}" if isinstance(each, int) else values[each]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from cgra.backends.verilog.compounds import steps_of
 from cgra.backends.verilog.syntax import choice_bits
 from cgra.dfg.ops.table import OPS
 from cgra.models.fabric import PREDICATE, Fabric, Pe, Unit
@@ -145,5 +144,5 @@ class BitstreamLayout:
         return TYPES | max(map(self.step_fields, unit.ops), key=len, default={})
 
     def step_fields(self, op: str) -> dict[str, int]:
-        steps = range(len(steps_of(self.compounds[op])) if op in self.compounds else 0)
+        steps = range(len(self.compounds[op].steps) if op in self.compounds else 0)
         return {f"step{step}_{name}": bits for step in steps for name, bits in TYPES.items()}
