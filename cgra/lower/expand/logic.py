@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 
+from cgra.dfg.formats.text_values import float_bits
 from cgra.dfg.ops.integer import shift_mask
 from cgra.dfg.ops.opcode import Opcode
 from cgra.dfg.types import exponent_bias, fraction_bits, mask
@@ -162,6 +163,31 @@ def _fused(code: Opcode, a: Term, b: Term, c: Term) -> Iterator[Term]:
 def _extreme(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
     is_better = b.test("olt" if code.name == "minnum" else "ogt", a, "fcmp")
     yield (is_better | a.test("uno", a, "fcmp")).pick(b, a)
+
+
+@rule("minimum", "maximum", "minimumnum", "maximumnum")
+def _ordered_extreme(code: Opcode, a: Term, b: Term) -> Iterator[Term]:
+    """A compare takes -0 and +0 for equal, so the sign decides between them."""
+    is_least = code.name.startswith("min")
+    wins_tie = b.as_integer().test("slt" if is_least else "sge", 0)
+    is_better = b.test("olt" if is_least else "ogt", a, "fcmp")
+    is_better |= b.test("oeq", a, "fcmp") & wins_tie
+    if code.name.endswith("num"):
+        yield (is_better | a.test("uno", a, "fcmp") & b.test("ord", b, "fcmp")).pick(b, a)
+    else:
+        yield (is_better | b.test("uno", b, "fcmp")).pick(b, a)
+
+
+@rule("fptosi_sat", "fptoui_sat")
+def _saturated(code: Opcode, a: Term) -> Iterator[Term]:
+    """The greatest integer may be no float, but the power of two after it is, or is infinite."""
+    is_signed = code.name == "fptosi_sat"
+    value = a.cast(code.name.removesuffix("_sat"), code.type)
+    least = -value.top_bit if is_signed else 0
+    end = least + (1 << value.width)
+    value = a.test("oge", float_bits(float(end), a.type), "fcmp").pick(value.like(end - 1), value)
+    value = a.test("ole", float_bits(float(least), a.type), "fcmp").pick(value.like(least), value)
+    yield a.test("uno", a, "fcmp").pick(value.like(0), value)
 
 
 @rule("uitofp")
