@@ -137,6 +137,16 @@ def test_a_size_that_no_cut_can_meet_gets_the_least_that_would_do(write):
     assert run(write, body, size=least - 8).loops[0].on == "host"
 
 
+def test_the_size_that_would_do_is_that_of_the_largest_iteration(write):
+    """Every other element straddles two of the 8-byte words in which room is given."""
+    body = """for (int i = 0; i < 99; i++) {
+      long v; __builtin_memcpy(&v, x + i, 8); y[i] = v >> 9; }
+    return 0;"""
+    least = int(re.search(r"memory.size=(\d+)", run(write, body, size=8).loops[0].reason)[1])
+    assert least == 24
+    assert run(write, body, size=least).loops[0].on == "cgra"
+
+
 def test_a_mapping_is_cut_again_when_it_is_simulated(write):
     result = run(write, BODIES["a sum"])
     again = simulate(result)

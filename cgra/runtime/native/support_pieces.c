@@ -16,6 +16,8 @@
 enum { SLACK_DIVISOR = 16 };
 /* A judgement: a loop that may end at any time starts with this many iterations, and then doubles. */
 enum { FIRST_GUESS = 64 };
+/* If such a loop does not fit, so many of its iterations are measured for the message. */
+enum { MOST_MEASURED = 256 };
 /* Counting the pieces, testing for the last and starting the array cost as much as so many values. */
 enum { LOOP_VALUES = 3 };
 
@@ -178,6 +180,12 @@ static word next_length(const struct rest *rest, word may_end) {
   return least(planned, rest->left);
 }
 
+/* The size that would do is that of the largest iteration, which need not be the first. */
+static void note_least_size(struct rest rest, word may_end) {
+  word end = rest.first + (may_end ? least(rest.left, MOST_MEASURED) : rest.left);
+  for (; rest.first < end; rest.first++) note_footprint(rest.loop, room_for(&rest, 1));
+}
+
 /* Returns the next piece's length, and writes its region words. It is told `values` anew.
  * A loop that `may_end` has an exit besides its count. */
 word cgra_cut(word index, void (*describe)(const word *, word, word), const word *ins, word first,
@@ -188,10 +196,11 @@ word cgra_cut(word index, void (*describe)(const word *, word, word), const word
   word length = next_length(&rest, may_end);
   if (first) loop->cuts++;
   else if (length < left && !may_end && loop->planned) host_works(loop, control->sizing_cycles);
-  /* After earlier pieces the host cannot run the loop in the launch's place, so the run ends. */
-  if (first && length == 1 && !latest.keeps && control->staging == COPYING && room_for(&rest, 1) > control->scratchpad) {
-    note_footprint(loop, room_needed(loop));
-    stop(TOO_BIG, 0, 0, loop->peak_bytes);
+  if (control->staging == COPYING && !latest.keeps) {
+    int is_too_big = length == 1 && room_for(&rest, 1) > control->scratchpad;
+    if (is_too_big || loop->failed) note_least_size(rest, may_end);
+    /* After earlier pieces the host cannot run the loop in the launch's place, so the run ends. */
+    if (is_too_big && first) stop(TOO_BIG, 0, 0, loop->peak_bytes);
   }
   describe(ins, first, length);
   if (!first) stage_kept_regions(loop);
