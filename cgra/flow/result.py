@@ -227,7 +227,9 @@ class JobResult(CostFigures):
     @cached_property
     def area(self) -> Mapping[str, float]:
         """An estimate in NAND2 gates, by part."""
-        return estimate_area(self.fabric, self.model.area, self.scratchpad_bytes or 0)
+        codes = [node.opcode for loop in self.loops if loop.graph for node in loop.graph.nodes]
+        bodies = {code.name: code.body for code in codes if code.body}
+        return estimate_area(self.fabric, self.model.area, self.scratchpad_bytes or 0, bodies)
 
     @property
     def area_gates(self) -> float:
