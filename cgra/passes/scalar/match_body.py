@@ -7,6 +7,7 @@ several ways, so each value of the graph is tried in all its `_forms`, which are
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from cgra.dfg.graph import Node, Operand
@@ -14,7 +15,7 @@ from cgra.dfg.ops.lookup import LOOKUP, entries_in, entries_of, inputs_of, is_lo
 from cgra.dfg.ops.opcode import Body, BodyStep, Const, Opcode
 from cgra.dfg.ops.table import evaluate, opcode, traits
 from cgra.dfg.scalars import Derived, const
-from cgra.dfg.types import PTR, Type, bits, mask
+from cgra.dfg.types import PTR, Type, bits, mask, signed_value
 from cgra.passes.context import PassContext
 
 # Real bodies match or fail within a few tries a step. Sums of equal terms could take exponential
@@ -200,9 +201,20 @@ def _with_other_shift(trunc: _Form, context: PassContext) -> Iterator[_Form]:
     if shift := _form_of(trunc.operands[0], context, "lshr", "ashr"):
         count = _constant(shift.operands[1])
         if count and count.bits + bits(trunc.opcode.type) <= bits(trunc.opcode.on):
-            other = "ashr" if shift.opcode.name == "lshr" else "lshr"
-            changed = shift._replace(opcode=replace(shift.opcode, name=other))
-            yield trunc._replace(operands=(changed,))
+            used = count.bits + bits(trunc.opcode.type)
+            values = (shift.operands[0], *_with_signed_factor(shift.operands[0], used, context))
+            for name, value in product(("lshr", "ashr"), values):
+                code = replace(shift.opcode, name=name)
+                changed = shift._replace(opcode=code, operands=(value, shift.operands[1]))
+                yield trunc._replace(operands=(changed,))
+
+
+def _with_signed_factor(use: Operand | _Form, used: int, context: PassContext) -> Iterator[_Form]:
+    """If only the low `used` bits of a product count, LLVM clears a negative factor's others."""
+    form = _form_of(use, context, "mul")
+    if form and (factor := _constant(form.operands[1])):
+        number = signed_value(factor.bits & mask(f"i{used}"), f"i{used}")
+        yield form._replace(operands=(form.operands[0], Operand(const(factor.type, number))))
 
 
 def _table_reads(load: _Form, index_type: Type, context: PassContext) -> Iterator[_Form]:
