@@ -23,7 +23,8 @@ def is_long_copy(call: IrInstruction) -> bool:
     return not length.isdigit() or int(length) > MAX_LOOP_COPY_BYTES
 
 
-def expand_copy(function: Function, call: IrInstruction) -> None:
+def expand_copy(function: Function, call: IrInstruction) -> str:
+    """Returns the new loop's header."""
     head = next(block for block in function.blocks if call in block.instructions)
     at = head.instructions.index(call)
     stem = suffixed(head.label, "cgra.copy")
@@ -36,6 +37,7 @@ def expand_copy(function: Function, call: IrInstruction) -> None:
     head.instructions[at:] = before
     after = function.blocks.index(head) + 1
     function.blocks[after:after] = [Block(stem, body), tail]
+    return stem
 
 
 def _element_size(function: Function, call: IrInstruction) -> int:
