@@ -122,6 +122,38 @@ def test_an_index_from_data_makes_the_arrays_one(tmp_path):
     assert (data.tolist(), len(chip.runs)) == (expected, 1)
 
 
+def test_a_nest_whose_check_needs_the_table_of_objects_is_refused(tmp_path):
+    source = """void gather(const int *x, const unsigned char *at, int *y) {
+      for (int i = 0; i < 4; i++) {
+        int sum = 0;
+        for (int k = 0; k < 8; k++) sum += x[at[8 * i + k]];
+        y[i] = sum;
+      }
+    }"""
+    args = {"x": {"size": 256}, "at": {"size": 32}, "y": {"size": 4}}
+    passes = "unroll-and-jam(2),default"
+    with pytest.raises(UnsupportedError, match="the chip's host cannot check that"):
+        built(tmp_path, source, args, passes=passes)
+    restricted = source.replace(" *x", " *restrict x").replace(" *y", " *restrict y")
+    result, firmware, chip = built(tmp_path, restricted, args, passes=passes)
+    x, at, y = (result.shown_trial.outputs[name] for name in args)
+    sums = np.zeros_like(y)
+    firmware.call("gather", x, at, sums)
+    assert (sums.tolist(), len(chip.runs)) == (y.tolist(), 2)
+
+
+def test_a_program_that_was_never_compared_is_not_written(tmp_path):
+    source = """void either(int *x, int n, int triples) {
+      if (triples) for (int i = 0; i < n; i++) x[i] *= 3;
+      else for (int i = 0; i < n; i++) x[i] ^= i;
+    }"""
+    result, firmware, chip = built(tmp_path, source, {"x": [1, 2], "n": 2, "triples": 1})
+    assert [loop.on for loop in result.loops] == ["cgra", "host"]
+    x = np.full(3, 4, np.int32)
+    firmware.call("either", x, 3, 0)
+    assert (x.tolist(), chip.runs) == ([4, 5, 6], [])
+
+
 def test_the_hosts_part_and_several_programs(tmp_path):
     source = """
     #include <stdint.h>

@@ -6,12 +6,14 @@ from types import MappingProxyType
 from cgra.backends.c.values import identifier
 from cgra.backends.openedge.context_memory import HEADER, header_text
 from cgra.backends.openedge.simulator_files import launch_files, program_csv
+from cgra.errors import UnsupportedError
 from cgra.flow.config.job import Job
 from cgra.flow.debug.watching import watch_until
 from cgra.flow.hardware.backend import HardwareFiles
 from cgra.flow.hardware.host_file import host_file
 from cgra.flow.hardware.portability import require_portable_types, require_same_results
-from cgra.flow.hardware.separation import OverlapChecks
+from cgra.flow.hardware.separation import OverlapChecks, require_no_object_table
+from cgra.flow.loop_result import LoopResult
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.options import RunOptions
 from cgra.flow.result import JobResult
@@ -39,6 +41,7 @@ class OpenEdgeBackend:
         builder = _Builder(job, options, "run")
         kernel = runnable(job, builder.compiled)
         require_portable_types(job, kernel)
+        require_no_object_table(kernel)
         while not (result := built_and_run(builder)).exit_code:
             if not builder.join_uncheckable(result):
                 require_same_results(job, kernel)
@@ -69,12 +72,24 @@ class OpenEdgeBackend:
 
 
 class _Builder(JobBuilder):
-    """One whose first plans also take some pairs of arrays as one object."""
+    """One for real hardware, where nothing is compared any more.
+
+    Its first plans also take some pairs of arrays as one object. A loop that no trial enters stays
+    on the host, since only the comparison shows that a program is right.
+    """
 
     _joined: Plans = MappingProxyType({})
 
     def first_plans(self) -> Plans:
         return {**super().first_plans(), **self._joined}
+
+    def _tuned(self, name: str, plans: Plans) -> LoopResult:
+        if self._entered.get(name) is False:
+            raise UnsupportedError(
+                f"{name}: only a program that has been compared with the CPU is written",
+                "give inputs or more `trials` that enter this loop",
+            )
+        return super()._tuned(name, plans)
 
     def join_uncheckable(self, result: JobResult) -> bool:
         """Whether there were any."""

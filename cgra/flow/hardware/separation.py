@@ -18,11 +18,23 @@ from cgra.dfg.formulas import all_of, any_of, apply, compare
 from cgra.dfg.graph import MemoryObject
 from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import size
+from cgra.errors import UnsupportedError
 from cgra.flow.loop_result import LoopResult
 from cgra.frontend.extract.loops import SourceLoop
+from cgra.frontend.kernel import Kernel
 from cgra.frontend.lift.live_ins import HostValue
 from cgra.llvmir.syntax import unquote
 from cgra.lower.prepare import prepare
+
+
+def require_no_object_table(kernel: Kernel) -> None:
+    """Before a transformed nest, the host asks the runtime about arrays that have no such range."""
+    if "@cgra_are_apart(" in kernel.scheduled_ir:
+        raise UnsupportedError(
+            f"{kernel.path}: a transformed nest of '{kernel.name}' takes arrays as separate whose "
+            "accesses have no known range, and the chip's host cannot check that",
+            "mark the pointers `restrict`, or take the steps on that nest out of `passes`",
+        )
 
 
 class OverlapChecks:
