@@ -14,8 +14,19 @@ from cgra.dfg.types import mask
 from cgra.errors import InputError
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "graph-1.txt").read_text()
-# The statement that was added to the format after that sample was written.
-PROMISED = 'graph loop format 1\n  promise "omp simd" safelen 8\n'
+# The statements that were added to the format after that sample was written.
+LATER = """\
+graph loop format 1
+  promise "omp simd" safelen 8
+  live-in $x:ptr
+  array x = $x
+  region x reads aligned 1
+  region x writes aligned 4 from $x bytes 16 times 3 stride 64 pitch $p:i64 base $b:ptr filled 1
+  stretch %a, %b
+  stretch
+  jump 0 to 1 wait 2 by %m
+  apart %a@3 from %b
+"""
 
 
 def parts(value):
@@ -28,13 +39,15 @@ def parts(value):
 
 def test_sample_prints_as_it_was_written():
     assert to_text(from_text(SAMPLE)) == SAMPLE
-    assert to_text(from_text(PROMISED)) == PROMISED
+    assert to_text(from_text(LATER)) == LATER
 
 
 def test_sample_uses_every_field_so_that_none_can_be_lost():
-    found = list(parts((replace(from_text(SAMPLE), structural=True), from_text(PROMISED))))
+    found = list(parts((replace(from_text(SAMPLE), structural=True), from_text(LATER))))
     kinds = (Dfg, Node, Operand, Counter, Order, MemoryObject, LiveOut, Assumption, Opcode, Derived)
     for kind, field in ((each, field) for each in kinds for field in fields(each)):
+        if not field.compare:
+            continue
         values = [getattr(part, field.name) for part in found if type(part) is kind]
         assert any(field.default is MISSING or v != field.default for v in values), field.name
 
