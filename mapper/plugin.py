@@ -26,6 +26,8 @@ def map_with(function: UserMapper, dfg: Dfg, fabric: Fabric, options: MapOptions
     name = getattr(function, "__name__", "the mapper")
     try:
         answer = function(dfg, fabric)
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(f"{dfg.name}: mapper '{name}' raised {error!r}") from error
     if answer is None:

@@ -295,7 +295,7 @@ RUN_KEYS: tuple[ResultKey[JobResult], ...] = (
     ResultKey("model", value="model.name", column="model_name"),
     ResultKey("overrides", value="job.plain_overrides"),
     ResultKey("return", value=_returned),
-    ResultKey("optimise", value="job.optimisation_level"),
+    ResultKey("optimise", value="job.applied_level"),
     ResultKey("search", value=lambda result: list(result.search_notes)),
     ResultKey("schedule", value=lambda result: result.schedule or None, column="schedule"),
     ResultKey(

@@ -24,7 +24,8 @@ ANSWERS = FileFormat("a file of mappings")
 
 def answers_in(path: Path) -> Callable[[Dfg, Fabric], Mapping | None]:
     """A mapper that looks its answers up in the file, by the loop's name."""
-    written = ANSWERS.read(path).get("mappings")
+    document = ANSWERS.read(path)
+    written = document.get("mappings")
     if not isinstance(written, dict):
         raise InputError(f"{path}: 'mappings' must give a mapping, or null, for each loop's name")
     mappings = from_plain(dict[str, StoredMapping | None], written, f"{path}: mappings")
@@ -35,6 +36,12 @@ def answers_in(path: Path) -> Callable[[Dfg, Fabric], Mapping | None]:
                 f"no '{graph.name}' in 'mappings'; {suggestion(graph.name, mappings)}"
             )
         stored = mappings[graph.name]
+        if stored and document.get("search") and stored.placements.keys() != graph.by_name.keys():
+            raise InputError(
+                f"{path}: a search chose the graphs of this mapping, and `mapper.use` gets "
+                f"'{graph.name}' as it is written",
+                "run the file with `cgra sim`, or make it with `cgra map -O1`",
+            )
         return stored.load() if stored else None
 
     look_up.__name__ = str(path)
