@@ -4,7 +4,8 @@ import re
 
 NAME = r'(?:"[^"]*"|[-\w$.]+)'
 
-_MARKS = re.compile(r'"[^"]*"|[(\[{<>}\]), ]')
+# A flat array is one mark, as a string is, since a table may have a million items.
+_MARKS = re.compile(r'"[^"]*"|\[[^"(\[{<>}\])]*+\]|[(\[{<>}\]), ]')
 _PLAIN = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
@@ -15,7 +16,9 @@ def split(text: str, separator: str = ",") -> list[str]:
     depth = 0
     start = 0
     for mark in _MARKS.finditer(text):
-        character = text[mark.start()]
+        if mark.end() - mark.start() > 1:
+            continue
+        character = mark[0]
         if character in "([{<":
             depth += 1
         elif character in ")]}>":
