@@ -1,6 +1,7 @@
 """Replaces a module's debug information with numbered lines, to follow code through a compile."""
 
 import re
+from collections.abc import Iterable
 
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Function, Module
@@ -8,12 +9,15 @@ from cgra.llvmir.module import Function, Module
 _ATTACHMENT = re.compile(r", !(dbg|llvm\.loop|heapallocsite|DIAssignID) !\d+")
 
 
-def replace_debug_info(module: Module, function: Function, count: int) -> list[str]:
-    """Returns the locations of lines 1 to `count` of `function`, for its instructions to take."""
+def replace_debug_info(
+    module: Module, function: Function, points: Iterable[tuple[int, int]]
+) -> dict[tuple[int, int], str]:
+    """Returns a location in `function` for each line and column, for its instructions to take."""
     _strip(module)
 
     first = max((int(name[1:]) for name in module.metadata), default=0) + 1
-    file, unit, type, subprogram, version, *lines = (f"!{first + k}" for k in range(5 + count))
+    file, unit, type, subprogram, version = (f"!{first + k}" for k in range(5))
+    locations = {point: f"!{number}" for number, point in enumerate(points, first + 5)}
     module.metadata |= {
         file: '!DIFile(filename: "lines", directory: "")',
         unit: f"distinct !DICompileUnit(language: DW_LANG_C, file: {file}, emissionKind: 1)",
@@ -22,11 +26,11 @@ def replace_debug_info(module: Module, function: Function, count: int) -> list[s
         f"spFlags: DISPFlagDefinition, unit: {unit})",
         version: '!{i32 2, !"Debug Info Version", i32 3}',
     }
-    for number, line in enumerate(lines, 1):
-        module.metadata[line] = f"!DILocation(line: {number}, column: 1, scope: {subprogram})"
+    for (line, column), name in locations.items():
+        module.metadata[name] = f"!DILocation(line: {line}, column: {column}, scope: {subprogram})"
     module.lines += [f"!llvm.dbg.cu = !{{{unit}}}", f"!llvm.module.flags = !{{{version}}}"]
     function.suffix += ["!dbg", subprogram]
-    return lines
+    return locations
 
 
 def _strip(module: Module) -> None:

@@ -116,7 +116,7 @@ class HostCosting:
         moves = guards(profiles[-1], offloads)
         cpu, *others = (each.by_loop(moves) for each in profiles)
         if not self._finder.by_source:
-            cpu = apportioned(sum(cpu.values(), HostWork()), others[0])
+            cpu = apportioned(profiles[0], profiles[1])
         cost = shared_out(cpu, others[-1] if offloads else cpu, self._loops, offloads)
         if self._kernel.scheduled_ir and not self._finder.by_source:
             # A search asks what the host does in the new nests, which is not the baseline's work.
@@ -136,7 +136,11 @@ class HostCosting:
     @cached_property
     def _finder(self) -> LoopFinder:
         listed = list(self._loops.values())
-        return LoopFinder(listed[0].cfg if listed else ModuleCopy(self._kernel).cfg, listed)
+        cfg = listed[0].cfg if listed else ModuleCopy(self._kernel).cfg
+        if not self._kernel.scheduled_ir:
+            return LoopFinder(cfg, listed)
+        written = ModuleCopy(replace(self._kernel, scheduled_ir="")).cfg
+        return LoopFinder(cfg, listed, LoopFinder(written, ()))
 
     @cached_property
     def _fixed_tables(self) -> frozenset[str]:
@@ -201,13 +205,18 @@ class HostCosting:
 
     def _profile(self, build: HostBuild, run: _Run) -> HostProfile:
         parts = defaultdict[tuple[Loop | None, int], HostWork](HostWork)
+        by_origin = defaultdict[int | None, dict[Loop | None, HostWork]](dict)
+        labelled = build.offloads is not None
         for (trail, count), work in priced_by_place(run.code.steps, run.counts, self._host).items():
-            parts[self._finder.loop_at(trail, labelled=build.offloads is not None), count] += work
+            loop = self._finder.loop_at(trail, labelled)
+            parts[loop, count] += work
+            heirs = by_origin[self._finder.origin_at(trail, labelled)]
+            heirs[loop] = heirs.get(loop, HostWork()) + work
         launches = [0] * len(build.offloads or ())
         for step, count in zip(run.code.steps, run.counts.executed, strict=True):
             if step.operation == "launch":
                 launches[step.target] += count
-        return HostProfile(dict(parts), launches)
+        return HostProfile(dict(parts), launches, dict(by_origin))
 
 
 def _given_globals(kernel: Kernel, inputs: Inputs) -> set[str]:

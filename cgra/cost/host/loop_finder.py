@@ -3,7 +3,8 @@
 The compiler unrolls, merges and moves code, but each instruction keeps its line and column, and
 those of the calls that it was inlined through. It belongs to the innermost loop whose span has
 that place. Where spans do not tell the loops apart, as in a macro or in IR with no debug
-information, the IR is given places of our own: one line for each loop.
+information, the IR is given places of our own: one line for each loop. A schedule's copies of
+a loop also share a span. There the column says which loop of the source an instruction came from.
 """
 
 import re
@@ -16,7 +17,7 @@ from cgra.frontend.cfg import Cfg, Loop
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.frontend.kernel import SourceSpan
 from cgra.llvmir.instruction import IrInstruction
-from cgra.llvmir.module import Module
+from cgra.llvmir.module import Block, Function, Module
 from cgra.llvmir.own_lines import replace_debug_info
 
 
@@ -34,13 +35,21 @@ Trail = tuple[SourcePoint, ...]
 _LAUNCH_BLOCK = re.compile(r"%cgra\.loop\.(\d+)\.")
 # In places of our own, the line of the code outside all loops. The loops follow it.
 _OUTSIDE = 1
+# Columns count the source's loops in the same way. The compiler gives this one to merged code too.
+_UNKNOWN_ORIGIN = 0
 
 
 class LoopFinder:
-    """The spans of a kernel's loops. If it is not `by_source`, it needs IR that it has labelled."""
+    """The spans of a kernel's loops. If it is not `by_source`, it needs IR that it has labelled.
 
-    def __init__(self, cfg: Cfg, listed: Iterable[SourceLoop]) -> None:
+    For a kernel with a schedule, `written` finds the loops as they were before it.
+    """
+
+    def __init__(
+        self, cfg: Cfg, listed: Iterable[SourceLoop], written: "LoopFinder | None" = None
+    ) -> None:
         self.cfg = cfg
+        self._written = written if written and written.by_source else None
         self._spans: defaultdict[Trail | None, list[tuple[SourceSpan, Loop]]] = defaultdict(list)
         self._starts: dict[Loop, str] = {}
         for loop in cfg.loops:
@@ -53,6 +62,7 @@ class LoopFinder:
             if not each.levels[0].blocks:
                 self._add_hidden(each)
         self._found: dict[Trail, Loop | None] = {}
+        self._numbers = {loop: at for at, loop in enumerate((None, *cfg.loops), _OUTSIDE)}
 
     def loop_at(self, trail: Trail, labelled: bool) -> Loop | None:
         if labelled and not self.by_source:
@@ -62,23 +72,43 @@ class LoopFinder:
             self._found[trail] = next(self._loops_round(trail), None)
         return self._found[trail]
 
+    def origin_at(self, trail: Trail, labelled: bool) -> int | None:
+        """A number for the source's loop that the code came from, the same in either program."""
+        if self._written is None:
+            return None
+        if labelled:
+            return None if not trail or trail[-1].column == _UNKNOWN_ORIGIN else trail[-1].column
+        return self._written._numbers[self._written.loop_at(trail, labelled=False)]
+
     def label(self, module: Module, offloads: Sequence[Offload]) -> None:
         """Gives each launch in a host program the place of its loop."""
         function = module.functions[self.cfg.function.symbol]
-        places: dict[Loop | None, str] = dict(self._starts.items())
         if not self.by_source:
-            lines = replace_debug_info(module, function, len(self.cfg.loops) + 1)
-            places = dict(zip((None, *self.cfg.loops), lines, strict=True))
+            self._label_all(module, function, offloads)
+            return
+        for block in function.blocks:
+            if loop := _launched_in(block, offloads):
+                place = self._starts[loop]
+                block.instructions = [_placed(each, place) for each in block.instructions]
+
+    def _label_all(self, module: Module, function: Function, offloads: Sequence[Offload]) -> None:
         by_size = sorted(self.cfg.loops, key=lambda loop: -len(loop.blocks))
         homes = {label: loop for loop in by_size for label in loop.blocks}
+        points: dict[str, list[tuple[int, int]]] = {}
         for block in function.blocks:
-            if launch := _LAUNCH_BLOCK.match(block.label):
-                place = places[offloads[int(launch[1])].loop.levels[0]]
-            elif self.by_source:
-                continue
-            else:
-                place = places[homes.get(block.label)]
-            block.instructions = [_placed(each, place) for each in block.instructions]
+            line = self._numbers[_launched_in(block, offloads) or homes.get(block.label)]
+            points[block.label] = [(line, self._column(each)) for each in block.instructions]
+        places = replace_debug_info(module, function, sorted(set().union(*points.values())))
+        for block in function.blocks:
+            own = (places[point] for point in points[block.label])
+            block.instructions = list(map(_placed, block.instructions, own))
+
+    def _column(self, instruction: IrInstruction) -> int:
+        location = instruction.attachments.get("dbg")
+        trail = self._trail(location) if location and self._written else ()
+        if not trail or not trail[0].line:
+            return _UNKNOWN_ORIGIN
+        return self.origin_at(trail, labelled=False) or _UNKNOWN_ORIGIN
 
     def _add_span(self, loop: Loop) -> None:
         debug = self.cfg.program.debug
@@ -135,6 +165,11 @@ class LoopFinder:
             ]
             if within:
                 yield max(within, key=lambda pair: (pair[0].first, _closeness(pair[1])))[1]
+
+
+def _launched_in(block: Block, offloads: Sequence[Offload]) -> Loop | None:
+    launch = _LAUNCH_BLOCK.match(block.label)
+    return offloads[int(launch[1])].loop.levels[0] if launch else None
 
 
 def _closeness(loop: Loop) -> float:

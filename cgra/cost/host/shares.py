@@ -13,10 +13,14 @@ WorkByLoop = Mapping[Loop | None, HostWork]
 
 
 class HostProfile(NamedTuple):
-    """A program's work by loop and by how often its instructions ran, and each loop's launches."""
+    """A program's work by loop and by how often its instructions ran, and each loop's launches.
+
+    `by_origin` has the same work by the source's loop that it came from, where that is known.
+    """
 
     parts: Mapping[tuple[Loop | None, int], HostWork]
     launches: Sequence[int]
+    by_origin: Mapping[int | None, WorkByLoop]
 
     def by_loop(self, moves: Mapping[tuple[Loop | None, int], Loop | None]) -> WorkByLoop:
         """`moves` gives some of the parts to another loop."""
@@ -75,13 +79,32 @@ def shared_out(
     return HostCost({name: share(name) for name in loops}, share(None), nests, outer)
 
 
-def apportioned(whole: HostWork, like: WorkByLoop) -> WorkByLoop:
+def apportioned(baseline: HostProfile, like: HostProfile) -> WorkByLoop:
+    """The baseline's work, divided among the loops of `like`, which is the same kernel.
+
+    The work of each loop of the source goes to the loops that have its instructions now. One split
+    of the total would move work from the loops that a schedule made cheaper to all the others.
+    """
+    everywhere = like.by_loop({})
+    parts = defaultdict[Loop | None, HostWork](HostWork)
+    for origin, work in baseline.by_origin.items():
+        heirs = like.by_origin.get(origin, {}) if origin else {}
+        if not _total(heirs, heirs).cycles:
+            heirs = everywhere
+        for loop, part in _divided(_total(work, work), heirs).items():
+            parts[loop] += part
+    return dict(parts)
+
+
+def _divided(whole: HostWork, like: WorkByLoop) -> WorkByLoop:
     """`whole`, divided among the loops in the proportions of `like`."""
     total = _total(like, like)
+    # The cycles stand in where the new code makes no access at all.
+    weights = {loop: w.accesses if total.accesses else w.cycles for loop, w in like.items()}
     parts: dict[Loop | None, HostWork] = {
         loop: HostWork(
             work.cycles * whole.cycles // max(total.cycles, 1),
-            work.accesses * whole.accesses // max(total.accesses, 1),
+            weights[loop] * whole.accesses // max(total.accesses or total.cycles, 1),
             work.emulated & whole.emulated,
         )
         for loop, work in like.items()
