@@ -77,6 +77,7 @@ class JobBuilder:
         self.memo = RunMemo()
         # The loops that run in another's launch, as they would run alone.
         self._absorbed: dict[str, LoopResult] = {}
+        self._idle: set[str] = set()
         self._searches: Searches | None = None
         self._earlier: JobBuilder | None = None
         self._has_begun = False
@@ -205,13 +206,17 @@ class JobBuilder:
             replace(loop, entered=self._entered.get(loop.name), has_work=loop.name not in idle)
             for loop in loops
         )
+        # A loop was logged when it was built, and only the others' depths tell if it has work.
+        for loop in loops:
+            if self.options.log and (loop.name in idle or loop.name in self._idle):
+                self.options.log.loop(loop)
+        self._idle = idle
         kernel = self.compiled if isinstance(self.compiled, Kernel) else None
         return JobResult(self.job, self.fabric, kernel, loops, self.compiled.name)
 
     def _with_absorbed(self, given: Iterable[LoopResult]) -> tuple[LoopResult, ...]:
         """A loop that another's graph runs has no launch, until that graph is given up."""
-        before = self._absorbed
-        loops = [before.get(loop.name, loop) for loop in given]
+        loops = [self._absorbed.get(loop.name, loop) for loop in given]
         owners: dict[str, str] = {}
         for loop in loops:
             if loop.on == "cgra" and loop.name not in owners:
@@ -220,8 +225,6 @@ class JobBuilder:
         for at, loop in enumerate(loops):
             if owner := owners.get(loop.name):
                 loops[at] = LoopResult(loop.name, f"{loop.name}: runs in the launch of {owner}")
-            if self.options.log and (owner or loop.name in before):
-                self.options.log.loop(loops[at])
         return tuple(loops)
 
     def _tuned(self, name: str, plans: Plans) -> LoopResult:

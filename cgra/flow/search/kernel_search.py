@@ -158,7 +158,11 @@ class _KernelSearch:
 
     def _join(self, least_gain: float) -> None:
         best = self._best_round
-        gain = sum(best.of(p).cost - self._best_round_for(p).of(p).cost for p in self._hot)
+        # A launch has the cost of the loops that it absorbs, so those count even if they are cheap.
+        rounds = {
+            other: self._best_round_for(part) for part in self._hot for other in self._with(part)
+        }
+        gain = sum(best.of(part).cost - each.of(part).cost for part, each in rounds.items())
         if gain > least_gain * best.cost:
             self._try({part: self._best_choice(part) for part in self._hot})
 
@@ -192,8 +196,12 @@ class _KernelSearch:
         allowed = (each for each in sound if each.result.exit_code <= first.result.exit_code)
         return min(allowed, key=lambda each: each.cost)
 
+    def _with(self, part: Part) -> set[Part]:
+        """The part, and those that have shared a launch with it in any round."""
+        return {part}.union(*(s for each in self._rounds for s in each.joined if part in s))
+
     def _best_round_for(self, part: Part) -> Round:
-        together = {part}.union(*(s for each in self._rounds for s in each.joined if part in s))
+        together = self._with(part)
         costed = (each for each in self._rounds if each.result.cost)
         sound = (each for each in costed if not together & each.on_host - self._first.on_host)
         return min(sound, key=lambda each: sum(each.of(other).cost for other in together))
