@@ -26,6 +26,7 @@ from cgra.flow.formats.stored_program import StoredProgram
 from cgra.flow.loop_result import LoopResult
 from cgra.mapper.answer import MapAnswer, MapOptions
 from cgra.models.load import load_stored_model
+from cgra.models.op_names import stored_for
 from cgra.models.sequenced.program import SequencedProgram
 from cgra.passes.outcome import Stage
 
@@ -152,7 +153,8 @@ class _Reader:
 
     @validate_call
     def graph(self, graph: int) -> None:
-        self._graphs[graph] = from_text("\n".join(self._text), f"{self.place}: the graph's line")
+        read = from_text("\n".join(self._text), f"{self.place}: the graph's line")
+        self._graphs[graph] = stored_for(self.recordings[-1].job.model, read)
         self._text = []
 
     @validate_call

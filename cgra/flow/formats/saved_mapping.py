@@ -26,6 +26,7 @@ from cgra.flow.loop_result import LoopResult, checked_loop
 from cgra.flow.result import JobResult
 from cgra.models.expand import expand
 from cgra.models.load import load_stored_model
+from cgra.models.op_names import stored_for
 
 FORMAT = FileFormat("a saved mapping")
 MAP_AGAIN = "map it again with `cgra map`"
@@ -141,7 +142,7 @@ def load_mapping(path: Path) -> JobResult:
     job = _job(contents, path)
     _require_unchanged(job, contents, path)
     fabric = expand(job.model)
-    loops = [_loaded(loop, mappings.get(loop.name), path) for loop in contents.loops]
+    loops = [_loaded(loop, mappings.get(loop.name), job, path) for loop in contents.loops]
     checked = tuple(checked_loop(loop, fabric, str(path)) for loop in loops)
     result = JobResult(job, fabric, None, checked, contents.function, file_digests=contents.files)
     return replace(result, search=contents.search)
@@ -179,11 +180,12 @@ def _require_unchanged(job: Job, contents: _Contents, path: Path) -> None:
         raise InputError(f"{path}: the model '{job.model.name}' has changed since", MAP_AGAIN)
 
 
-def _loaded(loop: _Loop, mapping: StoredMapping | None, path: Path) -> LoopResult:
+def _loaded(loop: _Loop, mapping: StoredMapping | None, job: Job, path: Path) -> LoopResult:
+    graph = from_text("\n".join(loop.graph), str(path)) if loop.graph else None
     return LoopResult(
         loop.name,
         loop.reason,
-        graph=from_text("\n".join(loop.graph), str(path)) if loop.graph else None,
+        graph=stored_for(job.model, graph) if graph else None,
         answer=loop.answer.load(mapping) if loop.answer else None,
         depth=loop.depth,
         unroll=loop.unroll,
