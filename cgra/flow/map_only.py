@@ -23,7 +23,8 @@ def map_job(
     job: Job, options: RunOptions | None = None, compiled: Compiled | None = None
 ) -> JobResult:
     options = options or RunOptions()
-    if job.is_graph:
+    # A sequenced array runs no modulo schedule, so its builder refuses a graph of only structure.
+    if job.is_graph and not job.model.sequencer:
         compiled = compiled or compile_job(job, options.cache)
         if isinstance(compiled, Dfg) and compiled.structural:
             return _map_structure(job, options, compiled)

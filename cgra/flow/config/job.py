@@ -59,6 +59,11 @@ class Job:
         return 1 if self.is_graph or has_answers else self.config.optimisation_level
 
     @property
+    def applied_level(self) -> int:
+        """As a result reports it, whichever search it was for."""
+        return self.config.optimisation_level if self.model.sequencer else self.optimisation_level
+
+    @property
     def plain_overrides(self) -> dict[str, Any]:
         """For JSON. An array stands there as its type and shape."""
         text = json.dumps(dict(self.overrides), default=_described, skipkeys=True)
