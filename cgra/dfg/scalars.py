@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from cgra.dfg.ops import table as ops
 from cgra.dfg.ops.llvm_text import Emitter, literal
@@ -59,6 +59,10 @@ def derive(code: Opcode, *operands: Scalar, flags: tuple[str, ...] = ()) -> Scal
     return Derived(code, operands, flags)
 
 
+# A search evaluates much the same scalars on the same samples for each candidate and each seed.
+_evaluated = lru_cache(maxsize=1 << 14)(ops.evaluate)
+
+
 def scalar_value(scalar: Scalar, live_ins: Mapping[str, int]) -> int:
     # A scalar shares its parts, which would otherwise be evaluated once for each way to them.
     known: dict[int, int] = {}
@@ -69,7 +73,7 @@ def scalar_value(scalar: Scalar, live_ins: Mapping[str, int]) -> int:
         if isinstance(part, LiveIn):
             return live_ins[part.name]
         if id(part) not in known:
-            known[id(part)] = ops.evaluate(part.opcode, list(map(value, part.operands)))
+            known[id(part)] = _evaluated(part.opcode, tuple(map(value, part.operands)))
         return known[id(part)]
 
     return value(scalar)
