@@ -105,6 +105,8 @@ def flags_for(host: Host) -> tuple[str, ...]:
     return (
         *(f"--target=riscv{host.width}-unknown-elf", f"-march={host.isa}", f"-mabi={abi}"),
         f"-ffp-contract={'fast' if host.fused_multiply_add else 'off'}",
+        # A search for a zero among ints stays a loop, as no host's library has a price for wcslen.
+        *("-mllvm", "-disable-loop-idiom-wcslen"),
         # Plain mnemonics, comments with each line's inlined calls, and inline assembly as it is.
         *("-mllvm", "-riscv-no-aliases", "-fverbose-asm", "-fno-integrated-as"),
     )
