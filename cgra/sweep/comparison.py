@@ -179,15 +179,7 @@ class DesignComparison:
         return [self._design(index) for index in range(len(self.cells))]
 
     def front(self, cost: str) -> list[Design]:
-        """The designs that no other beats in both time and `cost`, the cheapest first."""
-        sound = [d for d in self.designs if not d.fault and d.time and getattr(d, cost)]
-        front: list[Design] = []
-        for design in sorted(sound, key=lambda d: (getattr(d, cost), d.time)):
-            last = front[-1] if front else design
-            tied = (getattr(design, cost), design.time) == (getattr(last, cost), last.time)
-            if tied or (design.time or 0) < (last.time or 0):
-                front.append(design)
-        return front
+        return pareto_front(self.designs, cost)
 
     def baseline(self, wanted: Settings) -> int:
         """The first design with these settings, and among them the first that has no fault."""
@@ -222,6 +214,18 @@ class DesignComparison:
     def _area(self, outcome: PointOutcome) -> float:
         host = outcome.figure("host_area_gates") if self.adds_host_area else None
         return (outcome.area_gates or 0) + (host or 0)
+
+
+def pareto_front(designs: Sequence[Design], cost: str) -> list[Design]:
+    """The designs that no other beats in both time and `cost`, the cheapest first."""
+    sound = [d for d in designs if not d.fault and d.time and getattr(d, cost)]
+    front: list[Design] = []
+    for design in sorted(sound, key=lambda d: (getattr(d, cost), d.time)):
+        last = front[-1] if front else design
+        tied = (getattr(design, cost), design.time) == (getattr(last, cost), last.time)
+        if tied or (design.time or 0) < (last.time or 0):
+            front.append(design)
+    return front
 
 
 def _listed(names: Sequence[str]) -> str:

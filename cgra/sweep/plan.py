@@ -84,7 +84,7 @@ class SweepPlan:
     point_time_limit: float
 
 
-def read_plan(path: Path, overrides: Settings | None = None) -> SweepPlan:
+def sweep_document(path: Path) -> Document:
     refuse_foreign(path, "give a sweep file in YAML")
     document = spelt_sweep(read_yaml(path))
     if not isinstance(document.data, dict) or "kernel" in document.data:
@@ -92,11 +92,21 @@ def read_plan(path: Path, overrides: Settings | None = None) -> SweepPlan:
             f"{path}: this is not a sweep file",
             "a sweep file has lines such as `runs: [fir.yaml]` and `vary: {model.rows: [2, 4]}`",
         )
-    sweep = validate(SweepFile, document.data, document.where)
-    runs = _matches(document, "runs", sweep.runs, path)
+    return document
+
+
+def checked_axes(document: Document, sweep: SweepFile, overrides: Settings) -> list[list[Settings]]:
+    """For each entry of `vary`, the settings that it chooses among."""
     axes = [_axis(document, key, values) for key, values in sweep.vary.items()]
-    keys = _varied_keys(document, sweep)
-    _check_fixed(document, sweep, overrides or {}, keys)
+    _check_fixed(document, sweep, overrides, _varied_keys(document, sweep))
+    return axes
+
+
+def read_plan(path: Path, overrides: Settings | None = None) -> SweepPlan:
+    document = sweep_document(path)
+    sweep = validate(SweepFile, document.data, document.where)
+    runs = matching_files(document, "runs", sweep.runs, path)
+    axes = checked_axes(document, sweep, overrides or {})
     count = len(runs) * math.prod(map(len, axes))
     if count > MAX_SWEEP_POINTS:
         raise InputError(
@@ -109,11 +119,13 @@ def read_plan(path: Path, overrides: Settings | None = None) -> SweepPlan:
     ]
     return SweepPlan(
         path=path,
-        keys=keys,
+        keys=tuple(key for axis in axes for key in axis[0]),
         points=tuple(Point(run, varied) for run in runs for varied in choices),
         fixed={**sweep.set, **(overrides or {})},
-        baseline=_baseline(document, sweep.baseline, keys, choices),
-        files=tuple(path.parent / name for name in _matches(document, "files", sweep.files, path)),
+        baseline=baseline_of(document, sweep.baseline, axes),
+        files=tuple(
+            path.parent / name for name in matching_files(document, "files", sweep.files, path)
+        ),
         point_time_limit=sweep.point_time_limit,
     )
 
@@ -123,7 +135,7 @@ def shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _matches(document: Document, key: str, patterns: list[str], path: Path) -> list[str]:
+def matching_files(document: Document, key: str, patterns: list[str], path: Path) -> list[str]:
     found: list[str] = []
     for index, pattern in enumerate(patterns):
         literal = os.path.isfile(path.parent / pattern)
@@ -198,20 +210,21 @@ def _check_key(key: str, place: str) -> None:
             raise InputError(f"{place}: unknown key '{key}'", hint)
 
 
-def _baseline(
-    document: Document, written: Settings, keys: tuple[str, ...], choices: list[dict[str, Any]]
-) -> Settings:
+def baseline_of(document: Document, written: Settings, axes: list[list[Settings]]) -> Settings:
+    axis_of = {key: axis for axis in axes for key in axis[0]}
     baseline: dict[str, Any] = {}
     for joined, value in written.items():
         place = document.where(("baseline", joined))
         names = _split(joined)
         row = value if len(names) > 1 and isinstance(value, list) else [value] * len(names)
         for key, wanted in itertools.zip_longest(names, row[: len(names)]):
-            if key not in keys:
-                raise InputError(f"{place}: '{key}' is not varied", suggestion(key, keys))
+            if key not in axis_of:
+                raise InputError(f"{place}: '{key}' is not varied", suggestion(key, axis_of))
+            choices = axis_of[key]
             hint = suggestion(shown(wanted), dict.fromkeys(shown(each[key]) for each in choices))
             choices = [choice for choice in choices if choice[key] == wanted]
             if not choices:
                 raise InputError(f"{place}: no point has {key} = {shown(wanted)}", hint)
+            axis_of |= dict.fromkeys(choices[0], choices)
             baseline[key] = wanted
     return baseline

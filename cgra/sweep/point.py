@@ -42,7 +42,8 @@ def _verdict(result: JobResult) -> tuple[Status, str]:
 def _answer(request: bytes) -> PointOutcome:
     start = time.monotonic()
     try:
-        outcome = outcome_of(run_parcel(open_request(request)))
+        work = open_request(request)
+        outcome = work() if callable(work) else outcome_of(run_parcel(work))
     except Exception as error:
         outcome = failure(error)
     return replace(outcome, seconds=round(time.monotonic() - start, 3))

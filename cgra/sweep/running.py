@@ -48,7 +48,7 @@ def run_sweep(
     Without `cache`, every kernel is compiled and every point is run anew.
     """
     with sweep_folder(Path(out), Path(file), settings or {}) as folder:
-        _check_cluster(workers, scheduler)
+        check_cluster(workers, scheduler)
         plan = read_plan(Path(file), settings)
         sweep = _Sweep(plan, Store.create(Path(out, "points")), cache, progress or (lambda _: None))
         sweep.prepare()
@@ -60,7 +60,7 @@ def run_sweep(
     return result
 
 
-def _check_cluster(workers: int | None, scheduler: str | None) -> None:
+def check_cluster(workers: int | None, scheduler: str | None) -> None:
     if find_spec("distributed") is None:
         raise InputError(
             "sweeps need dask.distributed", "install cgra with its extra: pip install '.[sweep]'"
