@@ -1,0 +1,1 @@
+"""The search for the array that suits a workload best, within limits."""

@@ -1,0 +1,58 @@
+"""A design in words: its outline, and how it differs from the start."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cgra.explore.editing import class_of, layout_of
+from cgra.models.equipment import equipment
+from cgra.models.fabric import Pe
+from cgra.models.grid import links
+from cgra.models.schema import Model
+from cgra.sweep.plan import shown
+from cgra.wording import counted
+
+# These are told by what the PEs end up with, however the model spells it.
+_TOLD_APART = {"name", "description", "ops", "custom_ops", "kinds", "links", "registers", "host"}
+_MOST_NAMED = 12
+
+
+def outline(model: Model) -> str:
+    lanes = " with lanes" if model.lanes else ""
+    return f"{model.rows}×{model.cols} {model.topology}, {model.width}-bit{lanes}"
+
+
+def changes(start: Model, model: Model) -> Iterator[tuple[str, str, str]]:
+    """Each thing that differs, with its value before and after."""
+    before = _facts(start)
+    after = _facts(model)
+    for name in before | after:
+        if before.get(name) != after.get(name):
+            yield name, before.get(name, "none"), after.get(name, "none")
+
+
+def _facts(model: Model) -> dict[str, str]:
+    facts: dict[str, str] = {}
+    for key, value in model.model_dump(mode="json", exclude=_TOLD_APART).items():
+        if isinstance(value, dict):
+            facts |= {f"{key}.{part}": shown(each) for part, each in value.items()}
+        else:
+            facts[key] = shown(value)
+    facts["host"] = model.host.name
+    facts["links, one way"] = str(len(links(model)))
+    facts["registers, in all"] = str(sum(has.registers for has in equipment(model).values()))
+    return facts | _units(model)
+
+
+def _units(model: Model) -> dict[str, str]:
+    ops = defaultdict[str, list[str]](list)
+    pes = defaultdict[str, set[Pe]](set)
+    for op, sites in layout_of(model).items():
+        ops[class_of(op)].append(op)
+        pes[class_of(op)] |= sites.pes
+    facts = {}
+    for group, names in ops.items():
+        custom = model.custom_ops.get(group)
+        listed = " ".join(names) if len(names) <= _MOST_NAMED else counted(len(names), "op")
+        what = custom.pattern if custom and custom.pattern else listed
+        facts[f"{group} units"] = f"{counted(len(pes[group]), 'PE')}: {what}"
+    return facts
