@@ -18,6 +18,7 @@ NO_FLOATS = dict.fromkeys(
     ("fft_stage", "iir", "softmax", "spmv"),  # they compute with float
     "needs '(fmul|fsub|fdiv|maxnum)', and no PE of model '.*' has it",
 )
+NO_FLOATS["halves"] = "needs 'fpext', and no PE of model '.*' has it"  # it widens to float first
 RECURRENCE = r"proved impossible: the loop needs II \d+ or more, .* 1 context .* The recurrence"
 NOT_AFFINE = "has a (load|store) in .* whose index is not affine"
 NOT_STREAMED = {
