@@ -10,6 +10,8 @@ from cgra.errors import CgraError, CheckError, InputError, KernelError, Unsuppor
 
 if TYPE_CHECKING:
     from cgra.api import Array, Graph, Result, check, graphs, map, model, run, simulate
+    from cgra.explore.result import ExploreResult
+    from cgra.explore.running import run_explore
     from cgra.flow.loop_result import LoopResult
     from cgra.report.results_table import ResultsTable, results_table
     from cgra.sweep.result import SweepResult
@@ -19,6 +21,7 @@ __all__ = [
     "Array",
     "CgraError",
     "CheckError",
+    "ExploreResult",
     "Graph",
     "InputError",
     "KernelError",
@@ -33,11 +36,14 @@ __all__ = [
     "model",
     "results_table",
     "run",
+    "run_explore",
     "run_sweep",
     "simulate",
 ]
 
 _HOMES = {
+    "ExploreResult": "cgra.explore.result",
+    "run_explore": "cgra.explore.running",
     "LoopResult": "cgra.flow.loop_result",
     "ResultsTable": "cgra.report.results_table",
     "results_table": "cgra.report.results_table",

@@ -12,6 +12,7 @@ import typer
 
 from cgra.cli import describe, graphs, hardware, run
 from cgra.cli.console import tell
+from cgra.cli.explore import explore
 from cgra.cli.sweep import sweep
 from cgra.errors import CgraError, InputError
 
@@ -40,6 +41,7 @@ app.command()(run.replay)
 app.command("rtl")(hardware.rtl)
 app.command("build")(hardware.build)
 app.command()(sweep)
+app.command()(explore)
 app.command()(describe.init)
 
 
