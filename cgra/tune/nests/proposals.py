@@ -35,6 +35,9 @@ _PRICE_PER_COPY = 0.002
 # The corners of a triangle or a lag grow with the factor's square. LLVM takes a second for so many
 # statements, each time that it compiles the host's program.
 _MOST_IN_CORNERS = 1000
+# The host runs the corners, so they take work back from the array. Between factors that are about
+# as fast, that decides: each percent of the nest's iterations counts as so many of its cycles.
+_PRICE_OF_CORNERS = 2
 # A nest is bound by its transfers if they add this share of its cycles.
 _BOUND_BY_TRANSFERS = 0.25
 
@@ -150,11 +153,21 @@ class _Shape:
             around = chain[-1 - _JAMMED_LEVELS : -1]
             others = {level: factor for level, factor in best.items() if level not in around}
             for factors, estimate in self._trials(around, others, most_ops):
-                price = estimate.cycles * _surcharge(factors)
+                price = estimate.cycles * _surcharge(factors) * (1 + self._corner_price(factors))
                 if price < least:
                     best = factors
                     least = price
         return best
+
+    def _corner_price(self, factors: Factors) -> float:
+        innermost = (chain[-1] for chain in self._chains if not chain[-1].inner)
+        in_corners = sum(
+            inner.starts * (factor - 1) / 2
+            for level, factor in factors.items()
+            for inner in level.inner
+            if level.loop.index in inner.bound_symbols
+        )
+        return _PRICE_OF_CORNERS * in_corners / (sum(each.iterations for each in innermost) or 1)
 
     def _trials(
         self, around: Sequence[Level], others: Factors, most_ops: int
