@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from typing import Literal
 
 from cgra.cost.host.costing import HostCosting
@@ -79,11 +80,15 @@ class JobBuilder:
         self._absorbed: dict[str, LoopResult] = {}
         self._idle: set[str] = set()
         self._searches: Searches | None = None
+        self._most_work = inf
         self._earlier: JobBuilder | None = None
         self._has_begun = False
 
-    def for_round(self, schedule: str, searches: Searches) -> "JobBuilder":
-        """The builder for a later round of a search. It repeats none of this one's work."""
+    def for_round(self, schedule: str, searches: Searches, most_work: float) -> "JobBuilder":
+        """The builder for a later round of a search. It repeats none of this one's work.
+
+        `most_work` limits what the loops' short searches take together, with their first mappings.
+        """
         assert isinstance(self.compiled, Kernel), "a graph is mapped as written"
         job = replace(self.job, schedule=schedule)
         kernel = scheduled_kernel(self.compiled, job, self.options.cache) if schedule else None
@@ -92,6 +97,7 @@ class JobBuilder:
         builder.memo = self.memo
         builder._mapper = self._mapper
         builder._searches = searches
+        builder._most_work = most_work
         builder._earlier = self
         builder._has_begun = True
         return builder
@@ -272,6 +278,7 @@ class JobBuilder:
             profiler=self._profiler(),
             progress=self.options.say,
             objective=self._objective(),
+            most_work=self._most_work,
         )
 
     def _objective(self) -> Objective:

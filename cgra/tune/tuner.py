@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 from cgra.cost.objective import Objective, TotalCycles
 from cgra.errors import UnsupportedError
@@ -31,6 +32,7 @@ class Tuner:
 
     With no `mapper`, bounds decide and nothing is mapped. With no `profiler`, trip counts are
     assumed. A loop that is built again gets what its earlier builds left of the time limit.
+    Once all loops have used `most_work`, one with a short search gets only a brief first mapping.
     """
 
     def __init__(
@@ -42,7 +44,9 @@ class Tuner:
         profiler: Profiler | None = None,
         progress: Callable[[str], None] = lambda text: None,
         objective: Objective | None = None,
+        most_work: float = inf,
     ) -> None:
+        self._most_work = most_work
         self._loops = loops
         self._fabric = fabric
         self._options = options
@@ -82,9 +86,12 @@ class Tuner:
                 nest_cycles=lambda: profiler.nest_cycles(name),
                 saved_beside=self._savings_beside(builder, plans).__getitem__,
             )
+        work_left = inf
         if plan.search == "short":
-            tools = replace(tools, short_work=self._short_work(name, plans))
-        with tools.budget.running():
+            work_left = self._most_work - self.work
+            short_work = self._short_work(name, plans) if work_left > 0 else 0.0
+            tools = replace(tools, short_work=short_work)
+        with tools.budget.running(), tools.budget.limited_to(work_left):
             tuned = optimise(builder, tools)
         if profiler and (answer := tuned.answer):
             profiler.note_ii(name, answer.mapping.ii if answer.mapping else 0)

@@ -1,6 +1,7 @@
 """-O2 and -O3: what turns the search on, what it gains, and that it can never lose."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
@@ -264,3 +265,24 @@ def test_a_sweep_varies_the_level(product, write, cli):
     as_written, searched = read_table("levels")
     assert (as_written["schedule"], searched["o1_total_cycles"]) == ("", as_written["total_cycles"])
     assert "unroll-and-jam" in searched["schedule"]
+
+
+@pytest.mark.parametrize(("most_work", "rounds"), [(100, 2), (2, 1)])
+def test_no_round_starts_that_the_work_left_cannot_pay_for(write, monkeypatch, most_work, rounds):
+    """The skewed nest loses, so that a further round would put the best choices together."""
+    write("two.c", TWO_NESTS)
+    config = write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}]")
+    propose(monkeypatch, {2: "unroll-and-jam(factor=4,level=2,at=2)", 7: "skew(level=2,at=7)"})
+    monkeypatch.setattr(kernel_search, "_MOST_WORK_AT_O2", most_work)
+    building = Mock(wraps=kernel_search.builder_for)
+    monkeypatch.setattr(kernel_search, "builder_for", building)
+    assert run(config, optimise=2, unroll=1, passes="default").status == "match"
+    assert building.call_count == rounds
+
+
+def test_a_round_with_no_work_left_still_maps_its_loops(product, monkeypatch):
+    monkeypatch.setattr(kernel_search, "_SHARE_FOR_TUNING", 0)
+    result = run(product)
+    assert result.status == "match"
+    assert "unroll-and-jam" in result.schedule
+    assert not any("unroll(" in loop.pipeline or loop.depth > 1 for loop in result.loops)

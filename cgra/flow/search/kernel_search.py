@@ -23,7 +23,7 @@ from cgra.flow.search.round import Choices, PartChoice, Round, builder_for, meas
 from cgra.flow.search.summary import summary_of
 from cgra.flow.store.cache import code_digest
 from cgra.frontend.kernel import Kernel
-from cgra.mapper.answer import WORK_PER_SECOND
+from cgra.mapper.answer import WORK_PER_SECOND, MapOptions
 from cgra.tune.nests.proposals import Proposal
 from cgra.tune.plan import SearchKind
 
@@ -45,6 +45,11 @@ _ALIKE = 1.08
 _WORTH_JOINING = 0.02
 # The counted work after which -O2 starts no further trial, in the mapper's nominal seconds.
 _WORK_AT_O2 = 6.5
+# No round of -O2 starts that would take the whole search past this, even if it promises much.
+# A kernel of very many loops gets so much for each, and one round's tuning this share of it.
+_MOST_WORK_AT_O2 = 18.0
+_MOST_WORK_PER_LOOP = 0.4
+_SHARE_FOR_TUNING = 2 / 3
 # The work of a round besides tuning: to compile it and each op, and to run each cycle.
 _WORK_PER_ROUND = 1.5
 _WORK_PER_OP = 0.005
@@ -76,6 +81,8 @@ class _KernelSearch:
             del self._hot[_MOST_PARTS_AT_O2:]
         self._tried: set[tuple[Part, PartChoice]] = set()
         self._work = 0.0
+        self._work_of_last_round = 0.0
+        self._most_work = _most_work(first)
         self._cut_short = False
 
     def best(self) -> JobResult:
@@ -126,7 +133,7 @@ class _KernelSearch:
         self._join(least_gain=0)
 
     def _try_further(self, least_gain: float, most_work: float) -> None:
-        while self._work < most_work and not self._mismatch:
+        while self._work < most_work and self._can_afford_a_round and not self._mismatch:
             untried = {part: self._next_choice(part, least_gain) for part in self._hot}
             if not any(untried.values()):
                 return
@@ -171,16 +178,25 @@ class _KernelSearch:
         choices = {part: choice for part, choice in choices.items() if choice != PartChoice()}
         if self._mismatch or any(each.choices == choices for each in self._rounds):
             return
-        self._work += _WORK_PER_ROUND
+        if not self._can_afford_a_round:
+            return
+        work = _WORK_PER_ROUND
         # The model may refuse what a schedule gives, as it may refuse any kernel.
         with suppress(UnsupportedError):
-            builder = builder_for(choices, self._parts, self._builder)
+            for_tuning = self._most_work * _SHARE_FOR_TUNING
+            builder = builder_for(choices, self._parts, self._builder, for_tuning)
             result = self._run(builder)
             ops = sum(loop.ops or 0 for loop in result.loops)
-            self._work += builder.work + _WORK_PER_OP * ops
-            self._work += _WORK_PER_CYCLE * (result.total_cycles or 0)
+            work += builder.work + _WORK_PER_OP * ops
+            work += _WORK_PER_CYCLE * (result.total_cycles or 0)
             self._cut_short |= any(loop.cut_short for loop in result.loops)
             self._rounds.append(measured(choices, self._parts, builder, result))
+        self._work += work
+        self._work_of_last_round = work
+
+    @property
+    def _can_afford_a_round(self) -> bool:
+        return self._work + self._work_of_last_round <= self._most_work
 
     @property
     def _mismatch(self) -> JobResult | None:
@@ -219,6 +235,15 @@ class _KernelSearch:
         code.append(code_digest("cgra", "llvmlite", "ortools"))
         built = [self._builder.goal, repr(self._builder.compiled), to_plain(job.model)]
         return digest(["choices", settings, figures, built, code])
+
+
+def _most_work(first: JobResult) -> float:
+    """Of all rounds after -O1. Whoever raises the time limit has asked for more."""
+    config = first.job.config
+    if config.optimisation_level == 3:
+        return inf
+    usual = max(_MOST_WORK_AT_O2, _MOST_WORK_PER_LOOP * len(first.loops))
+    return usual * max(config.mapper.time_limit / MapOptions.time_limit, 1)
 
 
 def _worth_a_search(first: Round, parts: PartsByLine) -> list[Part]:

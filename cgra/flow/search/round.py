@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 from cgra.flow.costing import offloads_of
@@ -56,10 +57,12 @@ class Round:
         return self.parts.get(part, PartCost())
 
 
-def builder_for(choices: Choices, parts: PartsByLine, first: JobBuilder) -> JobBuilder:
+def builder_for(
+    choices: Choices, parts: PartsByLine, first: JobBuilder, most_work: float = inf
+) -> JobBuilder:
     steps = (step for choice in choices.values() for step in choice.steps)
     return first.for_round(
-        ",".join(steps), lambda loop: choices.get(parts.of(loop), PartChoice()).search
+        ",".join(steps), lambda loop: choices.get(parts.of(loop), PartChoice()).search, most_work
     )
 
 
