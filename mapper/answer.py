@@ -16,6 +16,30 @@ WORK_PER_SECOND = 0.3
 
 
 @dataclass(frozen=True)
+class AccessPattern:
+    """Where a load or store of so many `bytes` lies among the banks, at some points of a run.
+
+    For each point it has its address, and its step to the next iteration. Both are modulo a row of
+    banks. All accesses of a loop have the same points. Those of one `buffer` move against the
+    banks together, when a run chooses offsets.
+    """
+
+    op: str
+    buffer: int
+    bytes: int
+    addresses: tuple[int, ...]
+    steps: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class LaunchAccesses:
+    """What a launch of about `trips` iterations is expected to ask of the banks."""
+
+    trips: int
+    patterns: tuple[AccessPattern, ...]
+
+
+@dataclass(frozen=True)
 class MapOptions:
     """The settings of one call of the mapper.
 
@@ -24,7 +48,7 @@ class MapOptions:
     seconds, to spend on a shorter schedule; by default it is brief.
     `work` limits the counted effort, in nominal seconds; by default it follows from the time limit.
     `first_only` is the least effort: one quick climb from the bound, and its first mapping.
-    `method` is `exact` to search with CP-SAT alone.
+    `method` is `exact` to search with CP-SAT alone. With `accesses`, the schedule avoids stalls.
     """
 
     time_limit: float = 30.0
@@ -36,6 +60,7 @@ class MapOptions:
     work: float | None = None
     first_only: bool = False
     method: Method = "auto"
+    accesses: LaunchAccesses | None = None
 
 
 class Cause(StrEnum):

@@ -3,7 +3,8 @@
 Trying each II from the bound upwards would spend the most on the lowest, which are the least likely
 to work. So the search climbs in growing strides, with a quick try at each II, until it has a
 mapping to fall back on. It then bisects the IIs that it skipped, gives the one below the best
-growing allowances, and at last shortens the schedule. It can be stopped at any point.
+growing allowances, shortens the schedule, and at last spreads the accesses over the banks. It
+can be stopped at any point.
 
 A failed try proves nothing. Only a bound makes an II optimal or a loop impossible.
 
@@ -69,6 +70,11 @@ _ALLOWANCE_TO_REFUTE = 0.1
 _TRIES_TO_SHORTEN = 0.5
 _LEAST_WORK_TO_SHORTEN = 0.03
 _LEAST_WORK_IF_STRUCTURAL = 0.0015
+
+# Spreading accesses over the banks gets the work of so many quick tries, within these seconds.
+_TRIES_TO_SPREAD = 15
+_LEAST_WORK_TO_SPREAD = 0.05
+_MOST_WORK_TO_SPREAD = 0.2
 
 # A placer keeps a price for each vertex in each context. This many take about a gigabyte.
 _MOST_PRICES = 1 << 25
@@ -202,6 +208,7 @@ class _Search:
         if self.best is not None and not self.options.first_only:
             self._lower_ii()
             self._shorten(self.best)
+            self._spread(self.best)
 
     def reason(self) -> str:
         """Why there is no mapping, or why its II is not known to be the lowest."""
@@ -340,6 +347,20 @@ class _Search:
         shortener = Shortener(at_ii, self.effort, self.options.seed, self._quick)
         for shorter in shortener.shorter_ones(best, work):
             self.best = shorter
+
+    def _spread(self, best: Placer | Snapshot) -> None:
+        accesses = self.options.accesses
+        # What CP-SAT found has no placer to copy.
+        if accesses is None or not isinstance(best, Placer):
+            return
+        from cgra.mapper.spreading import Spreader
+
+        self._say(f"II {best.ii}, spreading the accesses over the banks")
+        work = max(self._quick * _TRIES_TO_SPREAD, _LEAST_WORK_TO_SPREAD)
+        work = min(work, _MOST_WORK_TO_SPREAD, self._work - self.effort.spent)
+        spreader = Spreader(best.at_ii, accesses, self.effort, self.options.seed, self._quick)
+        for better in spreader.better_ones(best, work):
+            self.best = better
 
     def _attempt(self, ii: int) -> Attempt:
         if ii not in self._attempts:

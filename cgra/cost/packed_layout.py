@@ -9,7 +9,7 @@ from cgra.dfg.scalars import scalar_value
 from cgra.dfg.types import signed_value
 from cgra.models.fabric import Memory
 
-# As in support_footprint.c: the widest access, and the rows of banks from which a row is padded.
+# As in support_boxes.c: the widest access, and the rows of banks from which a row is padded.
 _GRAIN = 8
 _PADDED_FROM = 4
 _ALIGNMENT = 16
@@ -22,16 +22,21 @@ def with_packed_layout(sample: Sample, regions: Sequence[MemoryRegion], memory: 
         if not region.extent or not region.base:
             continue
         values[region.base.name] = 0
-        bytes = _padded(scalar_value(region.extent.bytes, sample), memory)
+        # What the dimensions so far span in the host's memory, and in the scratchpad.
+        reach = scalar_value(region.extent.bytes, sample)
+        bytes = _padded(reach, memory)
         strides = [
             (abs(signed_value(scalar_value(each.stride, sample), "i64")), at)
             for at, each in enumerate(region.extent.dimensions)
         ]
         for stride, at in sorted(strides):
             dimension = region.extent.dimensions[at]
-            pitch = min(bytes, stride)
+            count = scalar_value(dimension.count, sample)
+            # Rows that overlap keep their distance.
+            pitch = stride if stride < reach else bytes
             values[dimension.pitch.name] = pitch
-            bytes = max(bytes, pitch * scalar_value(dimension.count, sample))
+            bytes = max(bytes, pitch * count)
+            reach += stride * max(count - 1, 0)
     return values
 
 
@@ -41,4 +46,4 @@ def _padded(bytes: int, memory: Memory) -> int:
     if banks < 2 or bytes < _PADDED_FROM * row:
         return bytes
     unit = max(row // banks, _GRAIN)
-    return (-(-bytes // unit) | 1) * unit
+    return bytes + (unit - bytes) % row

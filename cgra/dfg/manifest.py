@@ -44,6 +44,7 @@ class Manifest:
     assumptions: tuple[Assumption, ...]
     host_addresses: bool
     has_exit: bool
+    states_regions: bool
 
     @property
     def results(self) -> tuple[ManifestLiveOut, ...]:
@@ -88,6 +89,7 @@ def manifest_of(dfg: Dfg) -> Manifest:
         assumptions=dfg.assumptions,
         host_addresses=dfg.host_addresses,
         has_exit=dfg.exit is not None,
+        states_regions=bool(dfg.regions),
     )
 
 

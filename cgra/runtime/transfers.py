@@ -47,12 +47,16 @@ NO_TRANSFERS = TransferEvents()
 
 
 class ArrayTraffic(NamedTuple):
-    """The bytes of one array that a loop's transfers have moved, by their way."""
+    """The bytes of one array that a loop's transfers have moved, by their way.
+
+    Of those `fetched` and `written_back`, the `repeated` ones had moved before in the same call.
+    """
 
     array: str
     fetched: int
     written_back: int
     moved: int
+    repeated: int
 
 
 class TimelineSpan(NamedTuple):

@@ -8,7 +8,7 @@ from math import inf
 
 from cgra.cost.host.estimate import launch_cycles
 from cgra.cost.objective import Objective, Pace
-from cgra.cost.stalls import least_stalls, predicted_stalls
+from cgra.cost.stalls import launch_accesses, least_stalls, predicted_stalls
 from cgra.cost.workload import Workload, assumed_workload, measured_workload
 from cgra.dfg.graph import Dfg
 from cgra.dfg.manifest import manifest_of
@@ -29,9 +29,6 @@ MapFunction = Callable[[Dfg, MapOptions], MapAnswer]
 # charged as two visits. Both are rough: they only have to keep a search within its time limit.
 _WORK_PER_VISIT = 2e-4
 _VISITS_FOR_BOUNDS = 2
-# Rules of thumb: the other seeds that a loop which stalls may try, and the nominal seconds of each.
-_SEEDS_AGAINST_STALLS = 24
-_MOST_WORK_PER_SEED = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,8 @@ class Candidate:
     """One lowered graph for a loop, with what is known so far of its cost.
 
     No mapping costs less than `bound`. `cost` is that of `answer`'s mapping, once it
-    has one, and `one_trip_cost` the same if each launch ran one iteration. `stalls` are that
-    mapping's, and `work` is the most that the mapper was allowed for it.
+    has one, and `one_trip_cost` the same if each launch ran one iteration. `work` is the most
+    that the mapper was allowed for it.
     """
 
     result: PassResult
@@ -72,7 +69,6 @@ class Candidate:
     answer: MapAnswer | None = None
     cost: int | None = None
     one_trip_cost: int = 0
-    stalls: int = 0
     work: float = 0.0
 
     @property
@@ -191,7 +187,6 @@ class Evaluator:
         """Map it just as if there were no other candidate."""
         candidate.work = inf
         self._map(candidate, self._budget.for_first_mapping(self._options))
-        self._avoid_stalls(candidate)
 
     def map_to_beat(self, candidate: Candidate, best: Candidate | None, work: float) -> None:
         """Map it with limited work, and only at those IIs at which it could beat `best`."""
@@ -213,22 +208,6 @@ class Evaluator:
         options = self._limited(answer.work + work)
         if options.shorten is None and answer.work + work <= self.work_left:
             self._map(candidate, replace(options, max_ii=answer.mapping.ii, shorten=work))
-
-    def _avoid_stalls(self, candidate: Candidate) -> None:
-        """Which accesses meet in a bank depends on a schedule's times, and so on the seed."""
-        first = candidate.answer
-        # A user's own mapper counts no work, and takes no seed.
-        if first is None or first.mapping is None or not first.work:
-            return
-        ii = first.mapping.ii
-        least = least_stalls(candidate.dfg, self._fabric, candidate.workload, ii)
-        work = min(2 * first.work, _MOST_WORK_PER_SEED)
-        for extra in range(1, _SEEDS_AGAINST_STALLS + 1):
-            if candidate.stalls <= least or self.work_left < work:
-                return
-            options = replace(self._limited(work), seed=self._options.seed + extra, max_ii=ii)
-            # The shortest schedules are much alike, and a longer one may stall less.
-            self._map(candidate, replace(options, shorten=0.0) if extra % 2 else options)
 
     def _bound_at(self, candidate: Candidate, pace: Pace) -> int:
         return self.objective.bound(candidate.dfg, candidate.workload, pace)
@@ -298,15 +277,16 @@ class Evaluator:
         if self._tools.mapper is None:
             candidate.cost = candidate.bound if self.fits(candidate) else None
             return
-        answer = self._tools.mapper(candidate.dfg, options)
+        dfg = candidate.dfg
+        workload = candidate.workload
+        accesses = launch_accesses(candidate.result.dfg, dfg, self._fabric, workload)
+        answer = self._tools.mapper(dfg, replace(options, accesses=accesses))
         self._budget.work += answer.work
         self.cut_short |= answer.cut_short
         mapping = answer.mapping
         if mapping is None:
             candidate.answer = candidate.answer or answer
             return
-        dfg = candidate.dfg
-        workload = candidate.workload
         length = schedule_length(dfg, self._fabric, mapping)
         stalls = predicted_stalls(candidate.result.dfg, mapping, self._fabric, workload)
         cost = self.objective.price(dfg, mapping, workload, Pace(mapping.ii, length, stalls))
@@ -314,5 +294,4 @@ class Evaluator:
             one_trip = replace(workload, iterations=workload.launches)
             candidate.answer = answer
             candidate.cost = cost
-            candidate.stalls = stalls
             candidate.one_trip_cost = self.objective.bound(dfg, one_trip, Pace(mapping.ii, length))

@@ -68,7 +68,9 @@ def _choose(builder: PlanBuilder, settings: PassSettings, tools: Tools) -> Tuned
     steps = pipelines[0]
     certain = tuple(step for step in steps if not step.tentative)
     is_auto = settings.auto or settings.unroll == "auto"
-    if not is_auto and len(pipelines) == 1 and _give_one_graph(builder, certain, steps):
+    # Only an evaluator knows the addresses that the mapper is to spread over the banks.
+    has_choices = is_auto or len(pipelines) > 1 or (builder.fabric.memory.banks or 1) > 1
+    if not has_choices and _give_one_graph(builder, certain, steps):
         result = builder.build(steps)
         dfg = builder.lowered(result)
         return _tuned(result, dfg, _only_mapping(dfg, tools), result.skipped)

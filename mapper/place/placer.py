@@ -33,6 +33,15 @@ class Start(NamedTuple):
     tiling: Tiling | None = None
 
 
+class Meetings(NamedTuple):
+    """The chances that accesses meet in a bank, as `native/placer.h` describes them."""
+
+    ops: "array[int]"
+    access_of: "array[int]"
+    chances: "array[int]"
+    period: int
+
+
 class GraphAtIi:
     """A problem with its timing at one II, which the recurrences must fit."""
 
@@ -117,6 +126,15 @@ class Placer:
         core().placer_confine(self._handle, start, start + length)
         self.run_until(0)
         return self
+
+    def move_accesses(self, meetings: Meetings, moves: int, price: int) -> None:
+        """Move some that meet others in a bank. From now on a certain meeting costs `price`."""
+        tables = meetings.ops, meetings.access_of, meetings.chances
+        if not any(each is meetings for each in self._arrays):
+            self._arrays = [*self._arrays, meetings]
+        core().placer_move_accesses(
+            self._handle, moves, len(meetings.ops), meetings.period, price, *map(address, tables)
+        )
 
     def legal_part(self) -> Snapshot:
         """What is left without the ops that are in conflict."""

@@ -8,7 +8,15 @@ for the files that lack it. Any other change is a migration of each format that 
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from cgra.mapper.answer import Bounds, Cause, MapAnswer, MapOptions, Tie
+from cgra.mapper.answer import (
+    AccessPattern,
+    Bounds,
+    Cause,
+    LaunchAccesses,
+    MapAnswer,
+    MapOptions,
+    Tie,
+)
 from cgra.mapper.mapping import Hop, Mapping, Placement
 
 _CAUSES = {
@@ -85,6 +93,38 @@ class StoredMapping:
 
 
 @dataclass(frozen=True)
+class StoredPattern:
+    """Where an access lies among the banks, in a log's `call` line."""
+
+    op: str
+    buffer: int
+    bytes: int
+    addresses: tuple[int, ...]
+    steps: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class StoredAccesses:
+    """What a launch asks of the banks, in a log's `call` line."""
+
+    trips: int
+    patterns: tuple[StoredPattern, ...]
+
+    @classmethod
+    def of(cls, accesses: LaunchAccesses) -> Self:
+        patterns = (
+            StoredPattern(p.op, p.buffer, p.bytes, p.addresses, p.steps) for p in accesses.patterns
+        )
+        return cls(accesses.trips, tuple(patterns))
+
+    def load(self) -> LaunchAccesses:
+        patterns = (
+            AccessPattern(p.op, p.buffer, p.bytes, p.addresses, p.steps) for p in self.patterns
+        )
+        return LaunchAccesses(self.trips, tuple(patterns))
+
+
+@dataclass(frozen=True)
 class StoredOptions:
     """What the mapper was asked, in a log's `call` line."""
 
@@ -97,6 +137,7 @@ class StoredOptions:
     work: float | None = None
     first_only: bool = False
     method: Literal["auto", "exact"] = "auto"
+    accesses: StoredAccesses | None = None
 
     @classmethod
     def of(cls, options: MapOptions) -> Self:
@@ -110,6 +151,7 @@ class StoredOptions:
             work=options.work,
             first_only=options.first_only,
             method=options.method,
+            accesses=StoredAccesses.of(options.accesses) if options.accesses else None,
         )
 
     def load(self) -> MapOptions:
@@ -123,6 +165,7 @@ class StoredOptions:
             work=self.work,
             first_only=self.first_only,
             method=self.method,
+            accesses=self.accesses.load() if self.accesses else None,
         )
 
 

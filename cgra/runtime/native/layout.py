@@ -147,12 +147,11 @@ class RegionRecord(Structure):
     packed: int
     dimensions: int
     alignment: int
-    # For a buffer of its own: the address modulo a row of banks, and the bytes after each row.
-    skew: int
-    padding: int
+    skew: int  # the address of a buffer of its own, modulo a row of banks
     fetched: int
     written_back: int
     moved: int
+    repeated: int  # of those fetched or written back
     peak_bytes: int  # its buffer in the loop's largest launch; 0 if it shares another's
 
 
@@ -287,6 +286,7 @@ class Control(Structure):
     scratchpad: int
     capacity: int
     origin: int
+    packs_objects: int  # only the objects' own bytes count against the size, not their rounding
     scratchpad_top: int  # the bytes from SCRATCHPAD on that have been used
     # The DMA: its width in bytes, 0 where there is none, and in words of the banks.
     beat_bytes: int

@@ -7,6 +7,7 @@
 #include "support_timeline.c"
 #include "support_in_place.c"
 #include "support_boxes.c"
+#include "support_repeats.c"
 #include "support_scratchpad.c"
 #include "support_coherence.c"
 #include "support_footprint.c"

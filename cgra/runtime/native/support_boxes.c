@@ -7,6 +7,8 @@
 
 /* A row and three repetitions of it, which is as much as common DMA engines take. */
 enum { RANK = 4 };
+/* Every buffer starts and ends at a multiple of this, the widest access. */
+enum { GRAIN = 8 };
 
 typedef int64_t number;
 
@@ -169,6 +171,15 @@ static int lies_in(const struct shape *shape, const struct box *box, struct wind
   return 1;
 }
 
+/* Each long row starts one bank after the row before, whatever its length. So a column takes the
+ * banks in turn as a row does, and one schedule suits pieces of every size.
+ * cost/packed_layout.py follows this rule. */
+static word row_padding(word bytes) {
+  if (control->banks < 2 || bytes < 4 * control->bank_row) return 0;
+  word unit = most(control->bank_row / control->banks, GRAIN);
+  return round_up(bytes - unit, control->bank_row) + unit - bytes;
+}
+
 /* A box in which the shape lies. Returns whether it has no other bytes. */
 static int box_of(const struct shape *shape, struct box *box) {
   *box = row_of(shape->start, shape->start + shape->count[0]);
@@ -180,7 +191,9 @@ static int box_of(const struct shape *shape, struct box *box) {
     left &= ~(1 << s);
     if (shape->count[s] == 1) continue;
     number stride = shape->stride[s], top = box->rank - 1;
-    if (stride <= box->count[top] * box->stride[top] && stride % box->stride[top] == 0) {
+    /* Rows that follow each other with no gap would be one, but for their padding. */
+    int is_padded = !top && stride == box->count[0] && row_padding(stride);
+    if (!is_padded && stride <= box->count[top] * box->stride[top] && stride % box->stride[top] == 0) {
       box->count[top] += (shape->count[s] - 1) * (stride / box->stride[top]);
     } else if (stride >= reach(box, box->rank) && box->rank < RANK) {
       box->count[box->rank] = shape->count[s];

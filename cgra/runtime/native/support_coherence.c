@@ -136,6 +136,7 @@ static void leave_scratchpad(struct Object *object) {
 static void empty_scratchpad(void) {
   if (control->staging == IN_PLACE) return forget_all_touched();
   cgra_host_touches_all();
+  call_number++;
   host_waits_for_array();
   ahead.is_ahead = ahead.count = 0;
 }

@@ -4,8 +4,6 @@
  * have to be one copy, so they share their bounding box. Two that are only read share it if that
  * takes less room. Regions that count from an object's own pointer all share one row. */
 
-/* Every buffer starts and ends at a multiple of this, the widest access. */
-enum { GRAIN = 8 };
 /* After an object whose pointers come back to the host, so that one just outside is still its own. */
 enum { GUARD = 64 };
 
@@ -144,14 +142,6 @@ static void find_needs(const struct LoopRecord *loop) {
     for (struct part *part = needs[i].parts; part; part = part->next) part->need = &needs[i];
 }
 
-/* Long rows get an odd number of the banks' words, so that neighbours start in different banks.
- * cost/packed_layout.py follows this rule. */
-static word usual_padding(word bytes) {
-  if (control->banks < 2 || bytes < 4 * control->bank_row) return 0;
-  word unit = most(control->bank_row / control->banks, GRAIN);
-  return (round_up(bytes, unit) / unit | 1) * unit - bytes;
-}
-
 /* Sets the pitches for a box of up to `counts`, and returns the room that it takes. A pitch leaves
  * the same remainder as its stride, so that what is aligned for the host is aligned here. */
 static word lay_out(const struct need *need, const number *counts, number *pitches) {
@@ -159,7 +149,7 @@ static word lay_out(const struct need *need, const number *counts, number *pitch
   word misalignment = need->alignment - 1, bytes = counts[0];
   pitches[0] = 1;
   for (number d = 1; d < box->rank; d++) {
-    if (d == 1) bytes += need->parts->region->padding ?: usual_padding(bytes);
+    if (d == 1) bytes += row_padding(bytes);
     pitches[d] = bytes + ((box->stride[d] - bytes) & misalignment);
     bytes = pitches[d] * counts[d];
   }

@@ -185,7 +185,9 @@ word cgra_stage(word index) {
   }
   word room = room_needed(loop), origin = control->origin;
   note_footprint(loop, room);
-  if (room > control->scratchpad) fail_check(TOO_BIG, 0, room);
+  word counted = control->packs_objects ? 0 : room;
+  for (word i = 0; control->packs_objects && i < need_count; i++) counted += volume(&needs[i].box);
+  if (counted > control->scratchpad) fail_check(TOO_BIG, 0, room);
   if (room > control->capacity) fail_check(TOO_WIDE, 0, origin + room);
   if (control->declines) return 0;
   if (loop->planned) stage_needs(loop, room);

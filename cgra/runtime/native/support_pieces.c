@@ -20,6 +20,8 @@ enum { FIRST_GUESS = 64 };
 enum { MOST_MEASURED = 256 };
 /* Counting the pieces, testing for the last and starting the array cost as much as so many values. */
 enum { LOOP_VALUES = 3 };
+/* A judgement: a piece is shortened to whole rows of banks if it has at least so many. */
+enum { LEAST_PERIODS = 4 };
 
 /* What is left of a launch: `left` iterations from `first` on, each of `inner` of the graph's. */
 struct rest {
@@ -71,7 +73,8 @@ static int note_repeated_regions(const struct LoopRecord *loop) {
     repeats |= latest.is_kept[r] = is_fetched && latest.loop == loop && !memcmp(latest.words + at, words + at, bytes);
     memcpy(latest.words + at, words + at, bytes);
   }
-  latest.loop = loop;
+  /* A launch that only plans the skews is begun again, and is not the one before itself. */
+  latest.loop = loop->planned ? loop : 0;
   return repeats;
 }
 
@@ -149,6 +152,17 @@ static struct plan plan_for_too_much(const struct rest *rest, word room, int rep
   return plain;
 }
 
+/* A piece starts at its skew in a buffer of its own, but further on in one that is kept whole. The
+ * two stay in step against the banks if each piece takes whole rows of them. */
+static word in_step_with_banks(const struct rest *rest, word length, word longest) {
+  if (!latest.keeps || control->banks < 2 || length >= rest->left) return length;
+  word smallest = GRAIN;
+  for (word r = 0; r < rest->loop->region_count; r++) smallest = least(smallest, rest->loop->regions[r].alignment);
+  word period = control->bank_row / smallest, longer = round_up(length, period);
+  if (longer <= longest) return longer;
+  return length >= LEAST_PERIODS * period ? longer - period : length;
+}
+
 static word planned_length(const struct rest *rest) {
   latest.keeps = 0;
   word room = room_for(rest, rest->left), length = rest->left;
@@ -159,7 +173,7 @@ static word planned_length(const struct rest *rest) {
     latest.keeps = repeats;
     length = best_plan(rest, 1, exposed_cycles(rest, room)).length;
   }
-  return pieces_of(rest->left, pieces_of(rest->left, length));
+  return in_step_with_banks(rest, pieces_of(rest->left, pieces_of(rest->left, length)), length);
 }
 
 /* The host's cycles between two pieces, and the graph's iterations in the launch's earlier ones. */

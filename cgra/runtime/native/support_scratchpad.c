@@ -127,6 +127,7 @@ static void transfer(enum SpanKind kind, const struct buffer *buffer, const stru
   number bytes = volume(&part), rank = 1;
   for (number d = 1; d < part.rank; d++) rank += part.count[d] > 1;
   *(kind == FETCH ? &region->fetched : kind == MOVE ? &region->moved : &region->written_back) += bytes;
+  if (kind != MOVE && control->staging == COPYING) region->repeated += repeats_in(kind, &part);
   queue_transfer(kind, loop, region->array, rank, bytes / part.count[0], part.count[0]);
 }
 

@@ -182,7 +182,7 @@ class LoopTable:
         manifest = self._loops[index].manifest
         for at, array in enumerate(manifest.arrays if manifest else ()):
             own = regions[regions["array"] == at]
-            sums = [int(own[way].sum()) for way in ("fetched", "written_back", "moved")]
+            sums = [int(own[way].sum()) for way in ArrayTraffic._fields[1:]]
             if any(sums):
                 yield ArrayTraffic(array.name, *sums)
 

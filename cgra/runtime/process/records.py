@@ -21,6 +21,8 @@ from cgra.sim.validate import is_access
 
 # That of malloc, which a simulated address must keep.
 _ALIGNMENT = 16
+# A buffer has less than a GRAIN at each end, and a GUARD: see support_footprint.c.
+_ROUNDING = 2 * 8 + 64
 
 
 def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
@@ -38,6 +40,9 @@ def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
     control.origin = scratchpad_origin(memory)
     # With no size, half of the addresses are left for pointers that are only looked at.
     size = memory.size or control.address_limit // 2
+    if rounding := _rounding_of_whole_objects(request):
+        control.packs_objects = True
+        size = (memory.size or control.address_limit) + rounding
     addresses = max(control.address_limit - control.origin, 0)
     control.capacity = min(size, addresses, MOST_SCRATCHPAD_BYTES)
     control.value_cycles = request.set_up.value
@@ -50,6 +55,18 @@ def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
         control.region_cycles = request.set_up.region
         control.transfer_cycles = request.set_up.transfer
         control.dimension_cycles = request.set_up.dimension
+
+
+def _rounding_of_whole_objects(request: Request) -> int:
+    """The most that buffers add to a launch's objects, if no loop states regions. Otherwise 0.
+
+    Such a mapping, as format 1 has them, was made for objects that lie side by side. It has to fit
+    wherever their bytes do.
+    """
+    manifests = [loop.manifest for loop in request.loops if isinstance(loop, Mapped)]
+    if any(manifest.states_regions for manifest in manifests):
+        return 0
+    return max((_ROUNDING * len(manifest.regions) for manifest in manifests), default=0)
 
 
 def array_records(manifest: Manifest) -> list[ArrayRecord]:

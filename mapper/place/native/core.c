@@ -18,6 +18,7 @@
 #include "routes.c"
 #include "ties.c"
 #include "guidance.c"
+#include "banks.c"
 #include "moves.c"
 #include "order.c"
 #include "tiles.c"

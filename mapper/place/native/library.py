@@ -19,6 +19,7 @@ _FUNCTIONS = {
     "placer_free": (None, c_void_p),
     "placer_run": (None, c_void_p, c_int64, c_void_p),
     "placer_confine": (None, c_void_p, c_int, c_int),
+    "placer_move_accesses": (None, c_void_p, *[c_int] * 4, *[c_void_p] * 3),
     "placer_withdraw": (None, c_void_p),
     "placer_places": (None, c_void_p, c_void_p, c_void_p),
     "placer_paths": (c_int64, c_void_p, c_void_p, c_void_p),

@@ -144,7 +144,8 @@ static void add_prices(const struct Placer *p, Cost *costs, int plane, int time,
 }
 
 // Starts the candidates' costs with the guidance, the op's own slots and some noise.
-static void price_units(struct Placer *p, const struct OpRow *op, struct Window window) {
+static void price_units(struct Placer *p, int number, struct Window window) {
+  const struct OpRow *op = &p->graph->ops[number];
   const struct Scratch *s = &p->scratch;
   int cheapest_time = min(time_cost(s, window.first), time_cost(s, window.last));
   for (int index = 0; index < op->choice_count; index++) {
@@ -152,7 +153,8 @@ static void price_units(struct Placer *p, const struct OpRow *op, struct Window 
     for (int time = window.first; time <= window.last; time++) {
       Cost *costs = candidate_row(p, index, time - window.first);
       const Cost *noise = p->noise + random_below(&p->random, NOISE_SIZE);
-      Block when = all(min(time_cost(s, time) - cheapest_time + MOST_HISTORY, MOST_TIE_COST));
+      int timing = time_cost(s, time) - cheapest_time + bank_cost(p, number, time);
+      Block when = all(min(timing + MOST_HISTORY, MOST_TIE_COST));
       // A slower unit may keep the op into its own next iteration, or beyond the horizon.
       bool ends_late = p->has_horizon && time + choice->latency > p->horizon_end;
       if (choice->busy > p->ii || ends_late) when = all(BLOCKED);
@@ -291,7 +293,7 @@ static void move_op(struct Placer *p, int op) {
   find_ties(p, op);
   guide(p, op);
   struct Window window = window_for(p, op);
-  price_units(p, &p->graph->ops[op], window);
+  price_units(p, op, window);
   price_ties(p, &p->graph->ops[op], window);
   struct Candidate best = cheapest_candidate(p, op, window, old_site);
   p->moves++;

@@ -152,6 +152,19 @@ EXPORT void placer_confine(struct Placer *p, int start, int end) {
   }
 }
 
+// From now on accesses pay for meeting in a bank, and some that do choose again. The arrays must
+// outlive the placer and its copies.
+EXPORT void placer_move_accesses(struct Placer *p, int moves, int count, int period, int price,
+                                 const int *ops, const int *access_of, const int *chances) {
+  p->meetings = (struct Meetings){count, period, price, ops, access_of, chances};
+  // The way out may lie a stage off, beyond what the access's neighbours allow. So it may push them.
+  struct Weights usual = p->weights;
+  p->weights.push += random_below(&p->random, p->ii + 1);
+  p->weights.span = max(p->weights.span, p->weights.push);
+  for (int op; moves-- && (op = access_that_meets(p)) != NONE;) move_op(p, op);
+  p->weights = usual;
+}
+
 // Lifts ops until no conflict is left. What remains is a legal part of a mapping.
 EXPORT void placer_withdraw(struct Placer *p) {
   while (p->conflict_count) {

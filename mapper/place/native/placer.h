@@ -88,6 +88,14 @@ struct Scratch {
   int *separation, *free_cycles, *queue;
 };
 
+// For each pair of the `count` accesses and each difference of stages modulo `period`, the chance
+// that they need one bank. A certain meeting costs `price`.
+struct Meetings {
+  int count, period, price;
+  // Each access's op, and each op's access or NONE.
+  const int *ops, *access_of, *chances;
+};
+
 struct Placer {
   const struct Network *net;
   const struct Graph *graph;
@@ -109,6 +117,8 @@ struct Placer {
   const struct TilingTables *tiling;
   int held_back;
   Cost *outside_tile;
+  // It has no accesses until they are to be spread over the banks.
+  struct Meetings meetings;
   uint64_t random;
   // The work so far. A step is about a nanosecond.
   int64_t steps;
