@@ -21,8 +21,10 @@ from cgra.report.gain import (
     shown_cost,
     slower_advice,
     spare_copies,
+    where_it_runs,
     why_idle,
 )
+from cgra.report.headroom import HEADING, upgrades
 from cgra.report.numbers import joules, percent, times
 from cgra.report.results_table import aligned
 from cgra.wording import counted
@@ -132,13 +134,15 @@ def _mapping_table(result: JobResult) -> list[str]:
     for at, loop in enumerate(loops, 1):
         if loop.entered is False:
             lines[at] += f"  {why_idle(result, loop)}"
+        elif not loop.has_work:
+            lines[at] += "  no launch of its own, and no work for the host"
     return lines
 
 
 def _row(loop: LoopResult) -> list[str]:
     name = f"{loop.name} x{loop.unroll}" if loop.unroll > 1 else loop.name
     if loop.search is None and loop.program is None:
-        return [name, "-", "host"]
+        return [name, "-", where_it_runs(loop)]
     bound = "-" if loop.program else f"{loop.lower_bound} ({loop.limits})"
     row = [name, str(loop.ops), str(loop.ii or "host"), bound]
     if loop.on == "host":
@@ -176,6 +180,11 @@ def _details(result: JobResult) -> Iterator[str]:
     yield f"array: simulated cycles are {parts} = {result.cycles:,} cycles"
     if saved := result.resident_saved_cycles:
         yield f"array: resident configurations save {saved:,} cycles of reloading"
+    if found := upgrades(result):
+        yield f"{HEADING.lower()}:"
+        for each in found:
+            line = f"{each.resource}: {each.gain} {each.change}; {each.remark}"
+            yield from textwrap.wrap(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
     if cost := result.cost:
         split = [f"{joules(pj)} {part_name(part)}" for part, pj in cost.energy_pj.items() if pj]
         yield from _wrapped(

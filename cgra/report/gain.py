@@ -10,6 +10,7 @@ from cgra.report.numbers import percent, short, times, with_unit
 from cgra.wording import counted
 
 NEVER_ENTERED = "never entered"
+NO_WORK = "-"
 SLOWER = "slower on the array"
 OUTSIDE = "outside the loops"
 _PART_NAMES = {
@@ -33,7 +34,7 @@ class KernelPart:
 
     @property
     def on(self) -> str:
-        return self.loop.on if self.loop else "host"
+        return where_it_runs(self.loop) if self.loop else "host"
 
     @property
     def cycle_split(self) -> dict[str, int]:
@@ -50,6 +51,11 @@ def part_name(key: str) -> str:
 def shown_cost(result: JobResult) -> KernelCost | None:
     """A wrong answer has no speed-up, however fast it came."""
     return None if result.status == "mismatch" else result.cost
+
+
+def where_it_runs(loop: LoopResult) -> str:
+    """For a table. A loop that was absorbed or removed has no launch, and the host has no work."""
+    return loop.on if loop.has_work else NO_WORK
 
 
 def why_idle(result: JobResult, loop: LoopResult) -> str:

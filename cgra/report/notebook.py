@@ -10,7 +10,7 @@ from cgra.report.markup import Markup, join, prose, tag
 from cgra.report.numbers import short
 from cgra.report.pictures.array import fabric_drawing
 from cgra.report.pictures.drawing import Drawing, only_context
-from cgra.report.pictures.gallery import kernel_drawings, loop_drawings
+from cgra.report.pictures.gallery import kernel_drawings, loop_drawings, memory_drawings
 from cgra.report.pictures.graph import graph_drawing
 from cgra.report.pictures.svg import to_svg
 from cgra.report.summary import headline, kept, limits, loop_table, small_print, verdict
@@ -29,6 +29,7 @@ def result_html(result: JobResult) -> str:
         tag("p", "What the search kept: ", " ".join(changes)) if changes else "",
         *(folded(drawing, True) for drawing in kernel_drawings(result).values()),
         loop_table(result),
+        *(folded(drawing, False) for drawing in memory_drawings(result).values()),
     ]
     if loop := main_loop(result):
         drawings = loop_drawings(loop, result.fabric)

@@ -12,10 +12,19 @@ from cgra.report.markup import Markup, document, prose, table, tag, tiles
 from cgra.report.numbers import percent
 from cgra.report.pictures.cycles import cycles_drawing
 from cgra.report.pictures.drawing import Drawing
-from cgra.report.pictures.gallery import kernel_drawings, loop_drawings
+from cgra.report.pictures.gallery import kernel_drawings, loop_drawings, memory_drawings
 from cgra.report.pictures.svg import to_svg
 from cgra.report.source import Sources
-from cgra.report.summary import anchor, headline, kept, limits, loop_table, small_print, verdict
+from cgra.report.summary import (
+    anchor,
+    headline,
+    kept,
+    limits,
+    loop_table,
+    small_print,
+    upgrade_table,
+    verdict,
+)
 
 _TITLES = {
     "graph": "Dataflow graph",
@@ -72,6 +81,11 @@ def _top(result: JobResult, title: str) -> Iterator[Markup]:
     if result.cycles:
         note = "The array's cycles include launch, configuration and transfer."
         yield tag("p", note, class_="note")
+    if drawings := memory_drawings(result):
+        panels = tag("div", *(_panel(*each) for each in drawings.items()), class_="panels")
+        yield tag(
+            "section", tag("h2", "Memory and DMA"), upgrade_table(result), panels, id="memory"
+        )
 
 
 def _loop(result: JobResult, loop: LoopResult, sources: Sources, rank: int, opened: bool) -> Markup:

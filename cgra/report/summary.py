@@ -14,8 +14,10 @@ from cgra.report.gain import (
     shown_cost,
     slower_advice,
     spent,
+    where_it_runs,
     why_idle,
 )
+from cgra.report.headroom import HEADING, upgrade_advice, upgrades
 from cgra.report.kept import kept_in_words
 from cgra.report.markup import Markup, table, tag
 from cgra.report.numbers import joules, percent, short, times, with_unit
@@ -96,13 +98,19 @@ def limits(result: JobResult) -> list[str]:
     if loop is None:
         return []
     overhead = overhead_advice(result)
-    found = [slower_advice(result), host_advice(result), overhead]
+    found = [slower_advice(result), host_advice(result), overhead, upgrade_advice(result)]
     if len(result.loops) > 1:
         cycles = f" is the costliest loop on the array, with {spent(loop):,} cycles."
         found.append(loop.name + (cycles if result.cycles else ":"))
         # Other loops that compute well must not hide that this one does not.
         found.append("" if overhead else overhead_advice(result, loop))
     return list(filter(None, [*found, loop.explanation]))
+
+
+def upgrade_table(result: JobResult) -> Markup:
+    rows = [[each.resource, each.gain, each.change, each.remark] for each in upgrades(result)]
+    found = table(["more", "speed-up", "change", "why"], rows, id="upgrades")
+    return tag("div", tag("p", f"{HEADING}:", class_="note"), found, class_="scroll")
 
 
 def kept(result: JobResult) -> list[str]:
@@ -136,7 +144,8 @@ def loop_table(result: JobResult, linked: bool = False) -> Markup:
     for rank, loop in enumerate(ranked(result)):
         name = tag("a", loop.name, href=f"#{anchor(rank)}") if linked else loop.name
         compared = _compared(loop.cost, whole, loop.on == "cgra") if whole else []
-        rows.append([name, loop.on, *compared, *_measured(loop), *_mapped(result, loop)])
+        place = where_it_runs(loop)
+        rows.append([name, place, *compared, *_measured(loop), *_mapped(result, loop)])
     if whole:
         outside = [OUTSIDE, "host", *_compared(result.outside_loops, whole, on_array=False)]
         rows.append([*outside, *[None] * (len(header) - len(outside))])

@@ -6,12 +6,16 @@ from cgra.flow.loop_result import LoopResult
 from cgra.flow.result import JobResult
 from cgra.models.fabric import Fabric
 from cgra.report.gain import shown_cost, spare_copies
+from cgra.report.headroom import has_transfers
 from cgra.report.pictures.array import array_drawing, use_drawing
 from cgra.report.pictures.breakdown import energy_drawing, time_drawing
 from cgra.report.pictures.cycles import cycles_drawing
 from cgra.report.pictures.drawing import Drawing, only_context
 from cgra.report.pictures.graph import graph_drawing
+from cgra.report.pictures.roofline import roof_points, roofline_drawing
 from cgra.report.pictures.schedule import schedule_drawing
+from cgra.report.pictures.timeline import timeline_drawing
+from cgra.report.pictures.transfers import transfers_drawing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +26,16 @@ def kernel_drawings(result: JobResult, captioned: bool = False) -> dict[str, Dra
     if shown_cost(result) is None:
         return {}
     return {"time": time_drawing(result, captioned), "energy": energy_drawing(result, captioned)}
+
+
+def memory_drawings(result: JobResult) -> dict[str, Drawing]:
+    """What the DMA did, where it did anything."""
+    if not has_transfers(result):
+        return {}
+    found = {"timeline": timeline_drawing(result), "traffic": transfers_drawing(result)}
+    if roof_points(result):
+        found["roofline"] = roofline_drawing(result)
+    return found
 
 
 def loop_drawings(loop: LoopResult, fabric: Fabric) -> dict[str, Drawing]:
@@ -42,7 +56,7 @@ def figures(result: JobResult) -> "dict[str, Figure]":
     """With several loops, each name starts with its loop's, and `cycles` alone is their sum."""
     from cgra.report.pictures.plot import to_figure
 
-    drawings = kernel_drawings(result, captioned=True)
+    drawings = kernel_drawings(result, captioned=True) | memory_drawings(result)
     if result.cycles:
         drawings["cycles"] = cycles_drawing(result.cycle_split)
     spare = spare_copies(result)
