@@ -58,6 +58,8 @@ _OPPOSITES = [
 OTHER_CONDITION = dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
 BASELINE = ("optimise=1", "model.resident_configurations=false")
 MOSTLY_OFFLOADED = 0.9
+# One kernel with no stall would make a geometric mean 0.
+LEAST_STALL_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,12 @@ class Row:
     @property
     def at_o1(self) -> int:
         return self.result.get("o1_total_cycles") or self.total
+
+    @property
+    def stall_share(self) -> float:
+        """Of the array's cycles, with launch, configuration and transfer."""
+        cycles = self.result.get("cycles")
+        return self.result["cycle_split"]["stalls"] / cycles if cycles else 0.0
 
     def __str__(self) -> str:
         entered = (loop for loop in self.result["loops"] if loop.get("entered") is not False)
@@ -122,6 +130,7 @@ COLUMNS = (
     Column("seconds", lambda row: row.seconds, ".1f", median),
     Column("search", lambda row: row.at_o1 / row.total, ".2f", geometric_mean),
 )
+STALL_COLUMN = Column("bank stalls", lambda row: row.stall_share, ".1%", fmean)
 BASELINE_COLUMNS = (
     Column("resident", lambda row: (row.baseline or row.at_o1) / row.at_o1, ".2f", geometric_mean),
     Column("both", lambda row: (row.baseline or row.at_o1) / row.total, ".2f", geometric_mean),
@@ -216,6 +225,19 @@ def summary(folder: Path, rows: Sequence[Row]) -> str:
     )
 
 
+def stall_summary(rows: Sequence[Row]) -> str:
+    """Empty where nothing stalls, as on a model without banks."""
+    shares = [row.stall_share for row in rows]
+    if not any(shares):
+        return ""
+    mean = geometric_mean(max(share, LEAST_STALL_SHARE) for share in shares)
+    return (
+        f"Bank stalls take {mean:.1%} of the array's cycles in the geometric mean, in which a "
+        f"share counts as at least {LEAST_STALL_SHARE:.0%}. They take {fmean(shares):.1%} in the "
+        f"arithmetic mean, and at most {max(shares):.1%}.\n"
+    )
+
+
 def markdown(title: str, rows: dict[str, Row], columns: Sequence[Column]) -> str:
     """A kernel with no figures keeps its row, and the reason stands under the table."""
     table = [["kernel", *(each.title for each in columns)], ["---", *["---:"] * len(columns)]]
@@ -235,6 +257,7 @@ def markdown(title: str, rows: dict[str, Row], columns: Sequence[Column]) -> str
         f"run takes {max(row.seconds for row in rows.values()):.1f} s, and the largest process "
         f"{max(row.megabytes for row in rows.values()):.0f} MB.\n"
     )
+    lines += filter(None, [stall_summary(costed)])
     for note, names in notes.items():
         lines.append(f"- {'All' if len(names) == len(rows) else ', '.join(names)}: {note}.")
     return "\n".join(lines) + "\n"
@@ -274,7 +297,8 @@ def main() -> None:
                 rows[config.stem] = row
         if rows:
             results += [row.to_json() for row in rows.values()]
-            tables.append(markdown(folder.name, rows, columns))
+            stalls = [STALL_COLUMN] if any(row.stall_share for row in rows.values()) else []
+            tables.append(markdown(folder.name, rows, [*columns, *stalls]))
             print(summary(folder, list(rows.values())), tables[-1], sep="\n")
     if arguments.markdown:
         write_whole(arguments.markdown, "\n".join(tables))
