@@ -38,11 +38,13 @@ def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
     is_run = any(isinstance(loop, Mapped) for loop in request.loops)
     control.staging = Staging.COPYING if is_run else Staging.COUNTING
     control.origin = scratchpad_origin(memory)
-    # With no size, half of the addresses are left for pointers that are only looked at.
-    size = memory.size or control.address_limit // 2
+    size = memory.size or control.address_limit
     if rounding := _rounding_of_whole_objects(request):
         control.packs_objects = True
-        size = (memory.size or control.address_limit) + rounding
+        size += rounding
+    manifests = (loop.manifest for loop in request.loops if loop.manifest)
+    if not memory.size and any(map(_needs_addresses_beyond, manifests)):
+        size //= 2
     addresses = max(control.address_limit - control.origin, 0)
     control.capacity = min(size, addresses, MOST_SCRATCHPAD_BYTES)
     control.value_cycles = request.set_up.value
@@ -55,6 +57,12 @@ def describe_array(control: Control, fabric: Fabric, request: Request) -> None:
         control.region_cycles = request.set_up.region
         control.transfer_cycles = request.set_up.transfer
         control.dimension_cycles = request.set_up.dimension
+
+
+def _needs_addresses_beyond(manifest: Manifest) -> bool:
+    """Pointers that are only looked at lie past the scratchpad, if others point into it."""
+    arrays = array_records(manifest)
+    return any(a.direct for a in arrays) and any(a.seen and not a.direct for a in arrays)
 
 
 def _rounding_of_whole_objects(request: Request) -> int:
