@@ -3,6 +3,7 @@
 import os
 
 from cgra.dfg.graph import Dfg
+from cgra.dfg.ops.custom_names import written_name
 from cgra.errors import InputError
 from cgra.flow.config.job import Job
 from cgra.flow.formats.serial import digest, to_plain
@@ -25,6 +26,7 @@ def source_of(job: Job) -> Source:
         entry=config.entry,
         clang=config.clang,
         custom_ops=tuple(job.model.custom_ops),
+        written_names={name: written_name(name) for name in job.model.custom_ops},
     )
 
 

@@ -15,6 +15,7 @@ class Source:
     A define whose value is None is a bare `-DNAME`. `entry` is where a whole program starts.
     `clang` is a compiler to use in place of the bundled one. `custom_ops` are the ops that the
     model lists: a function of such a name that is annotated `cgra_custom_inst` stays one op.
+    `written_names` has what the source calls each of them, where that differs.
     """
 
     path: Path
@@ -25,6 +26,7 @@ class Source:
     entry: str | None = None
     clang: str | None = None
     custom_ops: tuple[str, ...] = ()
+    written_names: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from cgra.dfg.ops.custom_names import custom_name
 from cgra.digraph import Digraph
 from cgra.errors import InputError
 from cgra.frontend.c.clang import language_of
@@ -102,7 +101,7 @@ class Functions:
             function.symbol: name
             for function in annotated
             for name in self._source.custom_ops
-            if name in map(custom_name, self._spellings(function))
+            if {name, self._source.written_names.get(name)} & self._spellings(function)
         }
 
     def _is_users(self, function: Function, names: set[str]) -> bool:

@@ -33,7 +33,8 @@ def scalar_type(name: str) -> Dtype | None:
         # Only kernels that have the type should wait for this import.
         from ml_dtypes import bfloat16
 
-        return np.dtype(bfloat16)
+        dtype: Dtype = np.dtype(bfloat16)
+        return dtype
     return SCALARS.get(name)
 
 
@@ -49,7 +50,7 @@ def real_limits(dtype: Dtype) -> "np.finfo[Any]":
     if _is_bfloat(dtype):
         from ml_dtypes import finfo
 
-        return finfo(dtype)
+        return finfo(dtype)  # type: ignore[no-untyped-call]
     return np.finfo(dtype)
 
 
