@@ -124,11 +124,13 @@ class ModuleCopy:
     """A private copy of the kernel's module. The reference never runs this one.
 
     `round_copies` are the headers of the loops that were innermost until a copy became a loop.
+    `later_copies` are those of the copies that stand beside the loop of an inlined function.
     """
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self.round_copies: set[str] = set()
+        self.later_copies: set[str] = set()
         self.read(kernel.scheduled_ir or kernel.ir)
         if any(map(has_vectors, self.in_innermost_loops())):
             split_vectors(self.cfg.function)
@@ -141,6 +143,18 @@ class ModuleCopy:
             self.round_copies = innermost & {
                 loop.header for loop in self.cfg.loops if loop.children
             }
+        if copies := list(filter(is_long_copy, self._beside_inlined_loops())):
+            self.later_copies = {expand_copy(self.cfg.function, call) for call in copies}
+            self.read(str(self.module))
+
+    def _beside_inlined_loops(self) -> Iterator[IrInstruction]:
+        """The code of the loops that are innermost only until their calls are inlined."""
+        cfg = self.cfg
+        for loop in cfg.loops:
+            calls = len(cfg.frames(loop))
+            if loop.children and all(len(cfg.frames(each)) > calls for each in loop.children):
+                for block in cfg.own_blocks(loop):
+                    yield from block.instructions
 
     def in_innermost_loops(self) -> Iterator[IrInstruction]:
         for loop in self.cfg.loops:
