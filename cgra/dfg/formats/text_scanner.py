@@ -15,6 +15,7 @@ from cgra.dfg.formats.text_values import (
     typed_opcode,
 )
 from cgra.dfg.graph import Counter, Operand
+from cgra.dfg.ops.custom_names import custom_name
 from cgra.dfg.ops.lookup import LOOKUP, is_lookup
 from cgra.dfg.ops.opcode import Body, BodyStep, Const, Opcode
 from cgra.dfg.ops.table import OPS, operand_types
@@ -97,10 +98,11 @@ class Scanner:
         name = self.name(WORD)
         condition = self.take(r"\.(?!(?:[if][0-9]+|ptr|void)\b)[a-z]+") or ""
         on = self.type() if self.take(r"\.") else DEFAULT_TYPE
-        code = typed_opcode(name, on, condition[1:])
-        if self.take(r"\."):
-            code = replace(code, type=self.type())
-        if self.take(r"\{"):
+        type = self.type() if self.take(r"\.") else None
+        has_body = self.take(r"\{")
+        code = typed_opcode(custom_name(name) if has_body else name, on, condition[1:])
+        code = replace(code, type=type or code.type)
+        if has_body:
             return replace(code, body=self._nested(self._body))
         if name not in OPS and not any_name:
             self.fail(f"unknown op '{name}'", suggestion(name, OPS))
