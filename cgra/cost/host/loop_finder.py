@@ -57,7 +57,7 @@ class LoopFinder:
         # Code that the baseline reaches through a pointer has no call in its trail.
         has_all_calls = not cfg.program.kernel.pointer_targets
         has_all_spans = len(self._starts) == len(cfg.loops) and not self._has_twins()
-        self.by_source = has_all_calls and has_all_spans
+        self.by_source: bool = has_all_calls and has_all_spans
         for each in listed:
             if not each.levels[0].blocks:
                 self._add_hidden(each)
