@@ -132,3 +132,23 @@ def test_only_accesses_to_a_written_array_count_towards_the_limit(monkeypatch):
     assert not orders(parsed(f"counts $n; {loads} %y = store $b, 0 in b"))
     with pytest.raises(UnsupportedError, match="more than 9 pairs"):
         orders(parsed(f"counts $n; {loads} %y = store $a, 0 in a"))
+
+
+def test_pairs_with_one_gap_share_their_check_at_launch():
+    """A butterfly of radix 8 has 56 ordered pairs of different legs, and 14 gaps."""
+    legs = [at(f"(mul.i64 $k, {leg})", "(sext.i32.i64 $s)") for leg in range(8)]
+    loads = [f"%x{leg} = load {address} in a" for leg, address in enumerate(legs)]
+    stores = [f"%y{leg} = store {address}, 0 in a" for leg, address in enumerate(legs)]
+    dfg = parsed("; ".join(["counts $n", *loads, *stores]))
+    dependences = Dependences(dfg, checks=True, speculated=range(64))
+    assert not any(order.distance for order in dependences.orders())
+    assert len(dependences.assumptions) <= 14 + 1
+
+    def holds(half, step):
+        values = {"a": 4096, "n": 5, "k": half, "s": step}
+        return all(scalar_value(each, values) for each in dependences.assumptions)
+
+    assert holds(half=4, step=32)
+    assert holds(half=20, step=4)
+    assert not holds(half=4, step=28)
+    assert not holds(half=16, step=4)

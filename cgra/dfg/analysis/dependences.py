@@ -52,6 +52,22 @@ def _groups(dfg: Dfg, arrays: tuple[str, ...]) -> set[object]:
     return {each.group for each in dfg.arrays if each.name in arrays}
 
 
+def _from_first_start(
+    first: AffineAccess, second: AffineAccess
+) -> tuple[AffineAccess, AffineAccess]:
+    """For two that move in step, only the gap counts. The n² pairs of a butterfly have 2n gaps.
+
+    Pairs with one gap then share their analysis, and their check at launch.
+    """
+    if not (second.address - first.address).is_invariant:
+        return first, second
+    start = first.address.start
+    return (
+        first._replace(address=first.address - start),
+        second._replace(address=second.address - start),
+    )
+
+
 class Dependences:
     """The memory dependence analysis of one graph.
 
@@ -78,6 +94,7 @@ class Dependences:
         self._kinds: dict[object, int] = {}
         self._kind_of: dict[str, tuple[int, int]] = {}
         self._known: dict[tuple[int, int, int, int], int | None] = {}
+        self._by_gap: dict[tuple[AffineAccess, AffineAccess, int], int | None] = {}
         self.assumptions: dict[Scalar, Assumption] = {}
 
     def orders(self) -> tuple[Order, ...]:
@@ -230,7 +247,11 @@ class Dependences:
             # From the end of one row, over those between, to the start of the other.
             row_length = self._affine.counts[-1].constant or 1
             return (rows - 1) * row_length + 1
-        return self._nearest(AccessPair(self._affine, first, second, self._checks), least, a, b)
+        key = *_from_first_start(first, second), least
+        if key not in self._by_gap:
+            pair = AccessPair(self._affine, key[0], key[1], self._checks)
+            self._by_gap[key] = self._nearest(pair, least, a, b)
+        return self._by_gap[key]
 
     def _nearest(self, pair: AccessPair, least: int, a: Node, b: Node) -> int | None:
         found = pair.nearest(least)
