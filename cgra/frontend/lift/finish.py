@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cgra.dfg.graph import Node, Operand
+from cgra.dfg.ops.custom_names import written_name
 from cgra.dfg.ops.table import effect, opcode
 from cgra.dfg.scalars import Scalar
 from cgra.frontend.lift.builder import FALSE, TRUE, GraphBuilder, Ref
@@ -29,7 +30,7 @@ def finish(builder: GraphBuilder, results: Sequence[Ref], taken: Collection[str]
     names = {}
     for number, node in enumerate(nodes.values()):
         separator = "_" if node.opcode.name[-1].isdigit() else ""
-        name = f"{node.opcode.name}{separator}{number}"
+        name = f"{written_name(node.opcode.name)}{separator}{number}"
         names[node.name] = f"{name}_" if name in taken else name
 
     def renamed(operand: Operand) -> Operand:
