@@ -54,6 +54,23 @@ def test_two_copies_one_in_a_helper_and_all_on_one_line(tmp_path):
     }
 
 
+def test_a_copy_beside_the_loop_of_a_helper_becomes_a_loop(tmp_path):
+    text = """static void add(char *to, char *from, int n) { while (n--) *to++ += *from++; }
+    void k(char *a, char *b, int n) {
+      for (int row = 0; row < n; row++) {
+        if (b[row] & 1) add(a, b + row * n, n);
+        else __builtin_memcpy(a, b + row * n, n);
+      }
+    }
+    """
+    found = listed(tmp_path, text)
+    assert {line: reason[:16] for line, reason in found.items()} == {
+        "1": "",
+        "3": "calls a function",
+        "5": "",
+    }
+
+
 def test_choosing_by_line(tmp_path):
     assert list(listed(tmp_path, FILL, [3])) == ["3", "5"]
     assert list(listed(tmp_path, FILL, [5])) == ["5"]

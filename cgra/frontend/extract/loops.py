@@ -220,7 +220,8 @@ def _names(cfg: Cfg, frames: dict[Loop, list[Place]], hidden: Iterable[Loop]) ->
 
     innermost = sorted((loop for loop in cfg.loops if not loop.children), key=source_order)
     # Stored mappings and `loops:` know the directly called copies by the first names.
-    innermost.sort(key=lambda loop: _is_behind_a_pointer(cfg, loop))
+    later = cfg.program.later_copies
+    innermost.sort(key=lambda loop: (loop.header in later, _is_behind_a_pointer(cfg, loop)))
     names = {}
     seen = Counter[str]()
     # Where two share a line, the one that can run on the array gets the plain name.
