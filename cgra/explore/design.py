@@ -40,12 +40,16 @@ class DesignProposal:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MeasuredDesign:
-    """A design on which every kernel of the workload was run. `outcomes` are by run."""
+    """A design on which every kernel of the workload was run. `outcomes` are by run.
+
+    `plain_ops` are those that the kernels need on it as they are written.
+    """
 
     number: int
     proposal: DesignProposal
     outcomes: Mapping[str, PointOutcome]
     weights: Mapping[str, float]
+    plain_ops: frozenset[str]
 
     @property
     def model(self) -> Model:
@@ -75,6 +79,11 @@ class MeasuredDesign:
     @cached_property
     def demands(self) -> Mapping[str, KernelDemand]:
         return {run: saved_demand(outcome) for run, outcome in self.outcomes.items()}
+
+    @property
+    def needed_ops(self) -> frozenset[str]:
+        """A compound op's steps are among them."""
+        return self.plain_ops.union(*(demand.ops for demand in self.demands.values()))
 
     @property
     def needed_bytes(self) -> int:

@@ -85,7 +85,7 @@ class ExploreFindings:
             return f"no design runs every kernel on the array; on the start, {self.start.fault}"
         limits = self.plan.aims.limits
         missed = ", and ".join(
-            f"{name} is {nearest.figures[name]:,.6g} against {limits[name]:,.6g}"
+            f"{name} is {round(nearest.figures[name], 3):,.10g} against {limits[name]:,.10g}"
             for name in self.plan.aims.misses(nearest.figures)
         )
         named = f"{nearest.name} ({outline(nearest.model)})"

@@ -94,7 +94,8 @@ class DesignSearch:
         models = [proposal.model for proposal in proposals]
         for proposal, outcomes in zip(proposals, self._run(models, self._plan.runs), strict=True):
             number = len(self.designs) + 1
-            self.designs.append(MeasuredDesign(number, proposal, outcomes, self._plan.weights))
+            ops = self._evaluator.plain_ops(proposal.model)
+            self.designs.append(MeasuredDesign(number, proposal, outcomes, self._plan.weights, ops))
 
     def held_out(self) -> dict[int, dict[str, PointOutcome]]:
         """Those kernels' outcomes on the start and on the front, by the design's number."""

@@ -166,20 +166,22 @@ class DefaultSpace:
         return found
 
     def learn(self, designs: Sequence[MeasuredDesign]) -> None:
-        demands = [(d.model.width, each) for d in designs for each in d.demands.values()]
+        demands = [each for d in designs for each in d.demands.values()]
         needed = defaultdict[int, set[str]](lambda: {*_CORE, *self._plan.kept_ops})
-        for width, demand in demands:
-            needed[width].update(demand.ops)
+        for design in designs:
+            needed[design.model.width] |= design.needed_ops
         if "ops" in self._plan.trim:
             self._needed = dict(needed)
         if "memories" in self._plan.trim and not self._plan.fixes("initial_values"):
-            most = max(1, *(demand.initial_values for _, demand in demands))
+            most = max(1, *(demand.initial_values for demand in demands))
             self._initial_values = min(most, self._model.initial_values)
         if not self._mined and not self._plan.fixes("custom_ops"):
             mined = mine(designs, self._timings)[: self._plan.custom_ops]
             self._mined = {op.name: op for op in mined}
         groups = {_group(op) for width in needed for op in self._free_ops(width)} - {"core"}
-        kept = {"memory", *map(_group, self._plan.kept_ops)}
+        # Lowering can do without a wide product, and it may be worth doing so.
+        plain = {_group(op) for design in designs for op in design.plain_ops} - {"wide_mul"}
+        kept = {"memory", *plain, *map(_group, self._plan.kept_ops)}
         self.values = dict(self._shape)
         for group in sorted(groups):
             self.values[group] = _SHARES[1:] if group in kept else _SHARES

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from cgra.digraph import Digraph
 from cgra.explore.design import DesignProposal, MeasuredDesign
 from cgra.explore.editing import class_of, edited, is_pinned, layout_keys, layout_of, model_data
 from cgra.explore.plan import ExplorePlan, TrimKind
@@ -50,10 +51,10 @@ def _without(
 
 
 def _ops(model: Model, design: MeasuredDesign, plan: ExplorePlan) -> dict[str, Any]:
-    """Those that no graph has. A compound op's steps stay, as tuning starts without `fuse`."""
-    used = {*_COPIES, *plan.kept_ops}
+    """Those that no graph has, neither in the end nor at -O1."""
+    used = {*_COPIES, *plan.kept_ops, *design.needed_ops}
     for demand in design.demands.values():
-        used.update(demand.ops, (op for _, op in demand.units))
+        used.update(op for _, op in demand.units)
     layout = layout_of(model)
     kept = {op: sites for op, sites in layout.items() if op in used or is_pinned(plan, op)}
     return {} if kept == layout else layout_keys(model, kept, {})
@@ -84,8 +85,15 @@ def _links(model: Model, design: MeasuredDesign, plan: ExplorePlan) -> dict[str,
     there = links(model)
     seldom = _SELDOM * traffic.total() / len(there)
     idle = [ends for ends in topology_links(model) if ends in there and traffic[ends] < seldom]
+    # A link goes only if another way is left, so every PE still reaches those that it did.
+    kept = list(there)
+    removed = []
+    for start, end in sorted(idle, key=traffic.__getitem__):
+        others = [ends for ends in kept if ends != (start, end)]
+        if start in Digraph([start, end], others).reaching(end):
+            kept = others
+            removed.append({"from": list(start), "to": list(end), "one_way": True})
     changes = model_data(model).get("links", {})
-    removed = [{"from": list(start), "to": list(end), "one_way": True} for start, end in idle]
     return {"links": changes | {"remove": [*changes.get("remove", []), *removed]}}
 
 
