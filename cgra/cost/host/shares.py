@@ -55,7 +55,7 @@ def shared_out(
         names |= dict.fromkeys(covered, offload.loop.name)
 
     offloaded = {offload.loop.name for offload in offloads}
-    host = _as_in_baseline(cpu, host, offloads)
+    host = _as_in_baseline(cpu, host, offloads, _transformed(loops))
 
     def share(name: str | None) -> HostShare:
         parts = [loop for loop in {*cpu, *host} if names.get(loop) == name]
@@ -119,12 +119,24 @@ def _divided(whole: HostWork, like: WorkByLoop) -> WorkByLoop:
     return {**parts, None: left}
 
 
-def _as_in_baseline(cpu: WorkByLoop, host: WorkByLoop, offloads: Sequence[Offload]) -> WorkByLoop:
+def _transformed(loops: Mapping[str, SourceLoop]) -> set[Loop]:
+    """The innermost loops that a schedule has made."""
+    return {
+        loop.levels[0]
+        for name, loop in loops.items()
+        if (made := loop.cfg.program.kernel.scheduled_loops.get(name)) and made.pipeline
+    }
+
+
+def _as_in_baseline(
+    cpu: WorkByLoop, host: WorkByLoop, offloads: Sequence[Offload], transformed: Set[Loop]
+) -> WorkByLoop:
     """Gives each nest that has no launch in it the baseline's figures.
 
     Its user would compile it as in the baseline, so any difference comes from our front end. The
     exception is a nest that moves more data and takes longer: it may have to leave in memory, for
-    the array, what the baseline keeps in registers.
+    the array, what the baseline keeps in registers. A `transformed` nest is not in the baseline,
+    so it costs what it takes: the host's half of a loop that was split has all of the loop control.
     """
     launching = {level for offload in offloads for level in offload.loop.levels}
     covered = {
@@ -136,7 +148,8 @@ def _as_in_baseline(cpu: WorkByLoop, host: WorkByLoop, offloads: Sequence[Offloa
         nest = _covered(outer, loops)
         alone = _total(cpu, nest)
         beside = _total(host, nest)
-        if beside.accesses <= alone.accesses or beside.cycles < alone.cycles:
+        is_as_written = nest.isdisjoint(transformed) and beside.accesses <= alone.accesses
+        if is_as_written or beside.cycles < alone.cycles:
             result |= {loop: cpu.get(loop, HostWork()) for loop in nest}
     return result
 
