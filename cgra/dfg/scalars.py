@@ -39,6 +39,14 @@ class Derived:
     def _hash(self) -> int:
         return hash((self.opcode, self.operands, self.flags))
 
+    def __repr__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
+        """Terms are sorted by it, and a shared part would be spelt out anew on each way to it."""
+        return f"Derived(opcode={self.opcode!r}, operands={self.operands!r}, flags={self.flags!r})"
+
     def __reduce__(self) -> tuple[object, ...]:
         """Leaves out the hash, which another process would compute differently."""
         return Derived, (self.opcode, self.operands, self.flags)

@@ -138,8 +138,8 @@ class JobBuilder:
                 self._passes,
                 pins=tuple(self._mapper.pins_for(name).items()),
                 shared=tuple(shared),
-                # Only a run can find out that a guess was wrong, and then build the loop again.
-                max_speculative_depth=None if self.goal == "run" else 0,
+                # Only a launch can find out that a guess was wrong, and have the loop built again.
+                max_speculative_depth=None if self._may_launch(name) else 0,
                 # A user's own mapper may have its answers ready, for the graph that it always gets.
                 first_only=self._entered.get(name) is False and not config.mapper.use,
             )
@@ -219,6 +219,9 @@ class JobBuilder:
         self._idle = idle
         kernel = self.compiled if isinstance(self.compiled, Kernel) else None
         return JobResult(self.job, self.fabric, kernel, loops, self.compiled.name)
+
+    def _may_launch(self, name: str) -> bool:
+        return self.goal == "run" and self._entered.get(name) is not False
 
     def _with_absorbed(self, given: Iterable[LoopResult]) -> tuple[LoopResult, ...]:
         """A loop that another's graph runs has no launch, until that graph is given up."""

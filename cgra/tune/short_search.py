@@ -75,6 +75,9 @@ def _may_gain(
     )
     if launching <= least * (1 - _PROMISING):
         return False
+    # An irregular nest is never unrolled, so a further level can save only its launches.
+    if candidate.dfg.control and candidate.bound - launching >= least:
+        return False
     builder = evaluator.builder
     ops = len(builder.source(depth).nodes) / _SHRINKAGE
     once = replace(workload, launches=1, switches=1, host_cycles=0, turns=None)

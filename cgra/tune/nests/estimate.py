@@ -31,7 +31,7 @@ _FILL_OF_PORTS = 0.95
 _OPS_TO_DOUBLE = 1200
 _UNROLL_FACTORS = (1, 2, 3, 4, 6, 8)
 # The words of each array that one iteration of a packed loop may move.
-_PACKED_WORDS = (1, 2, 4)
+_PACKED_WORDS = (1, 2, 4, 8)
 # What it takes to notice the end of a row, in a graph that covers two levels.
 _OPS_TO_FLATTEN = 3
 # The host's cycles to start any launch or to go round a loop, and to hand over one value.
@@ -100,6 +100,8 @@ class Capacity:
         prices = {"load": cycles.load, "store": cycles.store, "mul": cycles.mul}
         prices |= {"fadd": cycles.float_add, "fsub": cycles.float_add, "fmul": cycles.float_mul}
         prices |= {"fdiv": cycles.float_div, "sqrt": cycles.float_sqrt}
+        # The host chooses by a branch round a move, and takes that branch half of the time.
+        prices["select"] = 2 * cycles.int + self.host.penalties.taken_branch // 2
         computing = sum(prices.get(name, cycles.int) * n for name, n in counts.by_name.items())
         return computing + counts.streams * cycles.int
 
@@ -300,6 +302,9 @@ class NestEstimator:
         delays = self.delays(level)
         if lanes == 1 or delays.recurrence > 1:
             return inf
+        # A dot product adds what it multiplies, and a minimum or maximum needs no compare.
+        counts = counts.fused("add", into="mul")
+        once = once.fused("icmp", into="select")
         best = inf
         for words in _PACKED_WORDS:
             unrolled = once.plus(counts, words)

@@ -91,6 +91,10 @@ class OpCounts:
     def total(self) -> int:
         return self.by_name.total()
 
+    def fused(self, name: str, into: str) -> "OpCounts":
+        """With one op of that name fewer for each op that can take it in."""
+        return OpCounts(self.by_name - Counter({name: self.by_name[into]}), self.streams)
+
     def plus(self, other: "OpCounts", times: int = 1) -> "OpCounts":
         more = Counter({name: times * count for name, count in other.by_name.items()})
         return OpCounts(self.by_name + more, self.streams + times * other.streams)
