@@ -183,6 +183,11 @@ def _normalised(layer: _Layer) -> dict[str, Any]:
         data["ops"] = ops
     # A custom op keeps its case, as it names a C function.
     if isinstance(data.get("custom_ops"), Mapping):
+        for name in data["custom_ops"]:
+            if name != custom_name(name) and custom_name(name) in data["custom_ops"]:
+                place = layer.where(("custom_ops", name))
+                problem = f"'{name}' is built in, so this op goes by '{custom_name(name)}'"
+                raise InputError(f"{place}: {problem}, and so does another", "rename one of them")
         data["custom_ops"] = {
             custom_name(name): _spelt_out(entry) for name, entry in data["custom_ops"].items()
         }

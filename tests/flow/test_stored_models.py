@@ -59,6 +59,11 @@ def test_a_name_that_was_always_built_in_is_refused():
         cgra.model("mesh4x4", custom_ops={"fma": {}})
 
 
+def test_two_custom_ops_never_become_one():
+    with pytest.raises(cgra.InputError, match="and so does another"):
+        cgra.model("mesh4x4", custom_ops={"maximum": {}, "custom_maximum": {}})
+
+
 def test_a_mapping_whose_objects_just_fit_still_runs():
     result = cgra.simulate(SAMPLES / "full.json").to_json()
     assert (result["status"], result["dma_bytes"]) == ("match", 4 * 13)
