@@ -13,13 +13,14 @@ It takes every buffer to start in bank 0, which is where a run's choice of offse
 new schedule must beat the first one with its best offsets.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from math import gcd
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cgra.errors import InputError
 from cgra.mapper.answer import LaunchAccesses
 from cgra.mapper.effort import STEPS_PER_SECOND, Effort
 from cgra.mapper.place.placer import GraphAtIi, Meetings, Placer
@@ -29,6 +30,8 @@ Numbers = NDArray[np.int64]
 
 # As in native/banks.c.
 _CERTAIN = 256
+# In bytes: a word of the widest datapath.
+_WIDEST_ACCESS = 8
 # The table tells apart so many differences of stages.
 _LONGEST_PERIOD = 32
 # Rules of thumb. Each try draws the price of a certain meeting, on the scale of `Weights`, and how
@@ -57,6 +60,7 @@ class Spreader:
         self, at_ii: GraphAtIi, accesses: LaunchAccesses, effort: Effort, seed: int, quick: float
     ) -> None:
         problem = at_ii.graph.problem
+        _check(accesses, problem.number)
         memory = problem.fabric.memory
         self._ii = at_ii.ii
         self._trips = accesses.trips
@@ -159,3 +163,14 @@ class Spreader:
             chances=integers(chances.ravel().tolist()),
             period=period,
         )
+
+
+def _check(accesses: LaunchAccesses, ops: Container[str]) -> None:
+    """They may come from a log that was edited."""
+    points = {len(each) for p in accesses.patterns for each in (p.addresses, p.steps)}
+    is_sound = accesses.trips > 0 and len(points) == 1 and 0 not in points
+    for each in accesses.patterns:
+        is_sound &= each.op in ops and 0 < each.bytes <= _WIDEST_ACCESS
+        is_sound &= all(0 <= n < 1 << 32 for n in (each.buffer, *each.addresses, *each.steps))
+    if not is_sound:
+        raise InputError("the option `accesses` does not fit the graph", "remove it, or run again")
