@@ -55,13 +55,13 @@ def launch_accesses(
 ) -> LaunchAccesses | None:
     """What the mapper needs to keep accesses apart. None where it could gain nothing by that."""
     memory = fabric.memory
-    if (memory.banks or 1) == 1 or not workload.samples:
+    if not memory.banks or not workload.samples:
         return None
     dfg = place_in_regions(dfg, fabric)
     nodes = [node for node in dfg.nodes if is_access(node) and node.name in lowered.by_name]
     if not 2 <= len(nodes) <= _MOST_ACCESSES:
         return None
-    row = np.uint64((memory.banks or 1) * memory.bank_bytes)
+    row = np.uint64(memory.banks * memory.bank_bytes)
     random = np.random.default_rng(0)
     stretches = _stretches(dfg, fabric, workload)
     buffers = [_buffer_of(dfg, node) for node in nodes]

@@ -69,7 +69,7 @@ def _choose(builder: PlanBuilder, settings: PassSettings, tools: Tools) -> Tuned
     certain = tuple(step for step in steps if not step.tentative)
     is_auto = settings.auto or settings.unroll == "auto"
     # Only an evaluator knows the addresses that the mapper is to spread over the banks.
-    knows_banks = tools.profile is not None and (builder.fabric.memory.banks or 1) > 1
+    knows_banks = tools.profile is not None and bool(builder.fabric.memory.banks)
     has_choices = is_auto or len(pipelines) > 1 or knows_banks
     if not has_choices and _give_one_graph(builder, certain, steps):
         result = builder.build(steps)

@@ -63,12 +63,16 @@ def test_an_unaligned_word_takes_two_turns(run, engine):
     assert run("odd_words", 1, engine=engine).totals.stalls == N
 
 
-@pytest.mark.parametrize(("function", "banks"), [("blend", 3), ("odd_words", 1), ("copy_bytes", 1)])
-def test_the_search_predicts_the_stalls(run, function, banks):
+@pytest.mark.parametrize(
+    ("function", "banks", "has_stalls"),
+    # A word's load and its store get a cycle each.
+    [("blend", 3, True), ("odd_words", 1, True), ("copy_bytes", 1, False)],
+)
+def test_the_search_predicts_the_stalls(run, function, banks, has_stalls):
     loop = run(function, banks, **SEARCH)
     before, after = re.findall(r"(\d+) -> (\d+) cycles", loop.decisions[0])[0]
     predicted = int(after if loop.decisions[0].startswith("kept") else before)
-    assert loop.totals.stalls > 0.05 * predicted
+    assert loop.totals.stalls > 0.05 * predicted if has_stalls else not loop.totals.stalls
     assert predicted == pytest.approx(loop.total_cycles, rel=0.03)
 
 
