@@ -73,7 +73,7 @@ def profile(request: Request, memo: RunMemo | None = None) -> tuple[LoopProfile,
     programs = programs_of(request.kernel)
     memo = memo or RunMemo()
     image, checked = first_checked(request, memo)
-    host = HostRun(_setup(request, programs, memo, checked), 0, image, checked)
+    host = HostRun(_setup(request, programs, memo, checked, only_counts=True), 0, image, checked)
     with ExitStack() as cleanup:
         host.start(cleanup)
         host.run.resume()
@@ -140,8 +140,9 @@ def _setup(
     memo: RunMemo,
     checked: Checked,
     spares: Spares | None = None,
+    only_counts: bool = False,
 ) -> Setup:
-    host = programs.host(request.host, request.loops, request.is_staged)
+    host = programs.host(request.host, request.loops, request.is_staged, only_counts)
     return Setup(
         request, programs, host, Engines(request, checked.instructions, memo.engines), spares
     )

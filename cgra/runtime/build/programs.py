@@ -99,7 +99,14 @@ class Programs:
     def reference(self) -> Library:
         return self._link(read_module(self.kernel.ir), ())
 
-    def host(self, ir: str, loops: Sequence[Mapped | StandIn], is_staged: bool = False) -> Library:
+    def host(
+        self,
+        ir: str,
+        loops: Sequence[Mapped | StandIn],
+        is_staged: bool = False,
+        only_counts: bool = False,
+    ) -> Library:
+        """A program that `only_counts` is not optimised, which would take longer than its run."""
         if ir == self.kernel.ir and not loops:
             return self.reference
         module = read_module(ir)
@@ -108,7 +115,7 @@ class Programs:
             transfers.report_steering(module, self.kernel.symbol, positions)
         if any(isinstance(loop, Mapped) for loop in loops):
             environment.guard_launches(module, self.kernel)
-        return self._link(module, launch_modules(loops, is_staged), is_staged=is_staged)
+        return self._link(module, launch_modules(loops, is_staged), not only_counts, is_staged)
 
     def _is_stateless(self, module: Module) -> bool:
         """Whether a run changes nothing but the shared memory, so that its process can run anew."""
