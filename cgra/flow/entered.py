@@ -68,7 +68,7 @@ def _trials(
     """The flags of each trial, and whether the kernel failed on it."""
     config = job.config
     programs = programs_of(kernel)
-    probed = programs.host(_with_probes(loops), ())
+    probed = programs.host(_with_probes(loops), (), only_counts=True)
     seconds = config.cpu_time_limit
     program = cpu_request(job, kernel, ()).program
     with closing(Spares()) as spares:

@@ -80,6 +80,7 @@ class Profiler:
         self._memo = memo
         self._runnable: dict[str, Dfg] | None = None
         self._shares: dict[str, float] | None = None
+        self._waiting: dict[Dfg, Dfg] = {}
         self._iis: dict[str, int] = {}
         self._profiles: dict[object, dict[str, LoopProfile]] = {}
 
@@ -167,11 +168,16 @@ class Profiler:
         replacements = []
         for name, depth in depths.items():
             loop, plan = self._loops[name], plans[name]
-            # An irregular nest's idle iterations count too.
-            graph = with_waits(source_graph(loop, plan, depth), self._fabric)
+            graph = self._with_waits(source_graph(loop, plan, depth))
             replacements.append(Replacement(loop, depth, plan.shared, graph))
         profiles = profile(standing_in(self._request(), replacements, self._fabric), self._memo)
         return dict(zip(depths, profiles, strict=True))
+
+    def _with_waits(self, graph: Dfg) -> Dfg:
+        """An irregular nest's idle iterations count too. Most graphs are in several profiles."""
+        if graph not in self._waiting:
+            self._waiting[graph] = with_waits(graph, self._fabric)
+        return self._waiting[graph]
 
     def _runnable_loops(self, plans: Plans) -> dict[str, Dfg]:
         if self._runnable is None:

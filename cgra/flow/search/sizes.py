@@ -58,7 +58,7 @@ def _run(job: Job, nests: Sequence[tuple[NestExtent, LoopNest]]) -> tuple[int, .
     """For each nest its visits, and then the sum of each parameter."""
     kernel = nests[0][0].cfg.program.kernel
     programs = programs_of(kernel)
-    probed = programs.host(_with_probes(nests), ())
+    probed = programs.host(_with_probes(nests), (), only_counts=True)
     program = cpu_request(job, kernel, ()).program
     image = programs.image(inputs_of(job, kernel)[0], program)
     seconds = job.config.cpu_time_limit
