@@ -40,3 +40,25 @@ def test_the_rows_are_flattened_and_packed_with_their_scaling(write, real_defaul
     [loop] = [each for each in result.loops if each.iterations]
     assert loop.depth == 2
     assert loop.unroll >= 8
+
+
+WALK = """\
+void walk(signed char *a, int *restrict y, int rows, int n) {
+  while (rows--) {
+    int sum = 0;
+    for (int left = n; left; left--) sum += *a++;
+    *y++ = sum;
+    a += n;
+  }
+}
+"""
+
+
+def test_a_pointer_that_walks_along_rows_and_skips_some_loads_whole_words(write):
+    args = {"a": {"size": 80}, "y": {"size": 5}, "rows": 5, "n": 8}
+    config = {"kernel": str(write("walk.c", WALK)), "model": "tinyml4x4", "args": args}
+    result = cgra.run(config | {"passes": "flatten(2),unroll(4,exact=true),pack"}, cache=False)
+    assert result.status == "match"
+    [loop] = result.loops
+    assert loop.depth == 2
+    assert [node.opcode.on for node in loop.graph.nodes if node.opcode.name == "load"] == ["i32"]

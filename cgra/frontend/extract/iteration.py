@@ -97,7 +97,8 @@ class Iteration(NestBody):
     def _open(self, phi: IrInstruction, level: int) -> Ref:
         type = graph_type(phi.type)
         origin, initial = self._origin(phi, level)
-        if self.trips and origin == level and (step := step_of(self._nest, phi, self.lifter)):
+        is_counted = self.trips and origin == level
+        if is_counted and (step := step_of(self._nest, phi, self.lifter, self.trips)):
             return self._induction(self.lifter.value(initial), level, step, type == PTR)
         carry = self._builder.carry(type, Const(type, 0) if origin else self.lifter.scalar(initial))
         self._open_phis.append((carry, phi, origin))

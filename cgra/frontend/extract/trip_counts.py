@@ -4,9 +4,11 @@ A level's exit test is copied into a small graph of its own, with only the value
 depends on. The analysis of single loops then gives that graph's trip count.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 
 from cgra.dfg.analysis.trip_counts import Trips, trip_count
+from cgra.dfg.formulas import apply, resize
 from cgra.dfg.graph import Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
@@ -23,6 +25,8 @@ from cgra.llvmir.instruction import IrInstruction, Value
 
 # Ops between a counter and its exit test. Real tests have a handful; this bounds the recursion.
 _MAX_TEST_DEPTH = 32
+# Code that is unrolled by hand moves a pointer on so many times in one iteration.
+_MAX_PARTS_OF_STEP = 32
 
 
 def count_trips(nest: Nest, level: int, whole: Lifter) -> Trips:
@@ -90,28 +94,55 @@ class _ExitTest:
         return carry
 
 
-def step_of(nest: Nest, phi: IrInstruction, lifter: Lifter) -> Scalar | None:
-    """What a header's phi gains in each iteration, if that never changes; bytes for a pointer."""
-    following = nest.following(phi)
-    step = nest.cfg.definitions.get(following.text) if following else None
-    if step is None or step.opcode not in ("add", "sub", "getelementptr"):
+def step_of(
+    nest: Nest, phi: IrInstruction, lifter: Lifter, trips: Sequence[Trips]
+) -> Scalar | None:
+    """What a header's phi gains in each iteration, if that never changes; bytes for a pointer.
+
+    It may gain that in parts, as a pointer does that walks along a row and then skips the next.
+    """
+    level = nest.level_of(nest.cfg.homes[phi.result])
+    inner = nest.levels[level + 1].header if level + 1 < len(nest.levels) else None
+    value = nest.following(phi)
+    gains: list[Scalar] = []
+    while value and value.text != phi.result and len(gains) < _MAX_PARTS_OF_STEP:
+        op = nest.cfg.definitions.get(value.text)
+        if op and op.opcode == "phi" and nest.cfg.homes[value.text] == inner:
+            # Afterwards it has the value of the inner loop's last iteration.
+            if (step := step_of(nest, op, lifter, trips)) is None:
+                return None
+            gains.append(
+                apply("mul", step, resize(apply("sub", trips[level + 1].count, 1), step.type))
+            )
+            value = nest.initial(op)
+        elif op and (found := _gain(nest, op, lifter)):
+            value, gain = found
+            gains.append(gain)
+        else:
+            return None
+    if not gains or value is None or value.text != phi.result:
         return None
-    own, *others = map(nest.plain, step.operands)
-    if step.opcode == "add" and own.text != phi.result:
+    return reduce(lambda a, b: derive(opcode("add", a.type), a, b), gains)
+
+
+def _gain(nest: Nest, op: IrInstruction, lifter: Lifter) -> tuple[Value, Scalar] | None:
+    """The varying operand, and the invariant amount that the op adds to it."""
+    if op.opcode not in ("add", "sub", "getelementptr"):
+        return None
+    own, *others = map(nest.plain, op.operands)
+    if op.opcode == "add" and not lifter.varies(own):
         own, others = others[0], [own]
-    if own.text != phi.result or any(map(lifter.varies, others)):
+    if not others or not lifter.varies(own) or any(map(lifter.varies, others)):
         return None
     amounts = [lifter.scalar(value) for value in others]
-    if step.opcode == "getelementptr":
-        terms = strides(nest.cfg.program.layout, step.detail, amounts)
+    if op.opcode == "getelementptr":
+        terms = strides(nest.cfg.program.layout, op.detail, amounts)
         sizes = [_bytes(index, stride) for index, stride in terms]
-        return reduce(lambda a, b: derive(opcode("add", "i64"), a, b), sizes)
-    type = amounts[0].type
-    return (
-        amounts[0]
-        if step.opcode == "add"
-        else derive(opcode("sub", type), Const(type, 0), *amounts)
-    )
+        return own, reduce(lambda a, b: derive(opcode("add", "i64"), a, b), sizes)
+    [amount] = amounts
+    if op.opcode == "add":
+        return own, amount
+    return own, derive(opcode("sub", amount.type), Const(amount.type, 0), amount)
 
 
 def _bytes(index: Ref, stride: int) -> Scalar:
