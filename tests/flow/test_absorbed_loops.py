@@ -1,5 +1,7 @@
 """A loop that runs in a sibling's launch is no work of the host's, in a log or in a search."""
 
+import re
+
 PAIR = """\
 void pair(int a[24][4], int b[24][4]) {
   for (int i = 0; i < 24; i++) {
@@ -17,6 +19,7 @@ def test_a_replay_does_not_warn_of_it(write, cli):
         assert "no work is left for the host: pair.c:4: runs in the launch of" in finished.err
         assert "warning" not in finished.err
         assert "on the host" not in finished.out
+        assert re.search(r"pair.c:4 +- +- +no launch of its own", finished.out)
 
 
 def test_the_search_needs_no_round_to_join_it(write, cli):
