@@ -5,8 +5,9 @@ from itertools import permutations, product
 import networkx as nx
 import pytest
 
+from cgra.dfg.analysis.affine import Affine
 from cgra.dfg.analysis.dependences import Dependences, is_access, orders
-from cgra.dfg.graph import Node
+from cgra.dfg.graph import Node, Operand
 from cgra.dfg.interpret import interpret
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import scalar_value
@@ -152,3 +153,16 @@ def test_pairs_with_one_gap_share_their_check_at_launch():
     assert holds(half=20, step=4)
     assert not holds(half=4, step=28)
     assert not holds(half=16, step=4)
+
+
+@pytest.mark.parametrize(("start", "is_sound"), [(5, True), (2**32 - 3, False)])
+def test_unsigned_indices_show_their_gap_unless_they_wrap(start, is_sound):
+    dfg = parsed(
+        "counts $n; %i = add.i32 counter.i32($s, 1), 0; %j = add.i32 %i, $s;"
+        "%p = zext.i32.i64 %i; %q = zext.i32.i64 %j"
+    )
+    affine = Affine(dfg, speculative=True)
+    gap = affine.form(Operand("q")) - affine.form(Operand("p"))
+    assert gap == affine.form(Operand(dfg.live_ins[-1]))
+    holds = [scalar_value(each, {"n": 8, "s": start}) for each in affine.needs(Operand("q"))]
+    assert all(holds) == is_sound

@@ -253,6 +253,12 @@ class Affine(IterationSpace):
         speculates = may_speculate and self._speculative and width >= _MIN_SPECULATED_BITS
         if test == FALSE or not speculates:
             return None
+        if view == "unsigned":
+            # Since a launch checks it anyway, the start is taken not to wrap either. Unsigned
+            # `x[i + n]` and `x[i + 2 * n]` then show their gap, as signed indices do.
+            form = low
+            if (test := self.within(form, lowest, lowest + mask(type))) == FALSE:
+                return None
         self._checking[test] = None
         return form
 
