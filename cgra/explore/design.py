@@ -8,6 +8,7 @@ from typing import Any
 from cgra.cost.area import estimate_area
 from cgra.explore.demand import KernelDemand, saved_demand
 from cgra.explore.figures import AREA, FIGURES, Aims, Figures, over_kernels
+from cgra.explore.plan import TrimKind
 from cgra.flow.formats.serial import digest, to_plain
 from cgra.models.expand import expand
 from cgra.models.fabric import Fabric
@@ -20,11 +21,16 @@ Parameters = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class DesignProposal:
-    """A model that may be worth a run. `origin` says in words where it comes from."""
+    """A model that may be worth a run. `origin` says in words where it comes from.
+
+    One that was trimmed has its `parent`, and the kinds of `trims` that made it.
+    """
 
     model: Model
     origin: str
     parameters: Parameters = field(default_factory=dict)
+    parent: "MeasuredDesign | None" = None
+    trims: tuple[TrimKind, ...] = ()
 
     @cached_property
     def key(self) -> str:

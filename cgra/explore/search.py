@@ -14,17 +14,19 @@ from dataclasses import dataclass
 from cgra.errors import InputError
 from cgra.explore.design import DesignProposal, MeasuredDesign, front_of, nearest_of, unbeaten
 from cgra.explore.evaluating import DesignEvaluator
-from cgra.explore.figures import AREA, Figures
+from cgra.explore.figures import AREA, CYCLES, Figures
 from cgra.explore.plan import ExplorePlan
 from cgra.explore.pricing import DesignPricer, PricedDesign
 from cgra.explore.spaces import DesignSpace
-from cgra.explore.trimming import trimmed
+from cgra.explore.trimming import expected_slowdown, trimmed
 from cgra.models.schema import Model
 from cgra.sweep.outcome import PointOutcome
 from cgra.wording import counted
 
 # It does not follow the number of workers, so that a seed gives the same search on any machine.
 _ROUND = 4
+# Each trim tells what the next may cost, so fewer run at once.
+_TRIMMING_ROUND = 2
 _TRIMMING_SHARE = 0.25
 _PROBING_SHARE = 0.25
 # The front is filled in up to this factor from the best design, by the first figure.
@@ -74,7 +76,7 @@ class DesignSearch:
                 chosen = self._choose(self._optimised(), count)
                 chosen = chosen or self._choose(self._trimmed(), count)
             else:
-                count = min(_ROUND, budget - done)
+                count = min(_TRIMMING_ROUND, budget - done)
                 chosen = self._choose(self._trimmed(), count)
                 chosen = chosen or self._choose(self._optimised(), count)
             if not chosen:
@@ -150,13 +152,13 @@ class DesignSearch:
         return priced
 
     def _trimmed(self) -> Iterator[PricedDesign]:
-        """Each is expected to run as its parent does."""
         self._say("trimming")
         for design in (design for design in self._parents() if not design.fault):
             for proposal in trimmed(design, self._plan):
                 area = sum(proposal.area(design.needed_bytes).values())
                 if area < design.figures[AREA] - 1:
-                    yield PricedDesign(proposal, {**design.figures, AREA: area})
+                    cycles = design.figures[CYCLES] * expected_slowdown(proposal, self.designs)
+                    yield PricedDesign(proposal, {**design.figures, AREA: area, CYCLES: cycles})
 
     def _choose(self, priced: Iterable[PricedDesign], count: int) -> list[DesignProposal]:
         """By turns, the one that promises to be best, and the one that adds most to the front."""

@@ -4,6 +4,7 @@ The mappings show that the graphs fit the smaller array, but not that the compil
 again. So a trimmed design is only a proposal, and is mapped and run anew like any other.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,14 +12,19 @@ from typing import Any
 from cgra.digraph import Digraph
 from cgra.explore.design import DesignProposal, MeasuredDesign
 from cgra.explore.editing import class_of, edited, is_pinned, layout_keys, layout_of, model_data
+from cgra.explore.figures import CYCLES
 from cgra.explore.plan import ExplorePlan, TrimKind
 from cgra.models.equipment import equipment
 from cgra.models.fabric import Pe
 from cgra.models.grid import links, topology_links
+from cgra.models.pattern import parse_pattern
 from cgra.models.schema import Model
 
-# These change no mapping's freedom, so they are tried together.
-_SAFE: tuple[TrimKind, ...] = ("ops", "memories")
+# The search over schedules goes by estimates that are above what its graphs take in the end. With
+# no more contexts or bytes than those take, it would not find them again.
+_HEADROOM = 2
+# A trimmed design that cannot run a kernel counts as so many times slower.
+_FAILED = 2.0
 # Lowering may put a copy anywhere, and one costs next to nothing.
 _COPIES = ("mov", "phi")
 # A link that carries less than this share of the mean is one that routes can do without.
@@ -27,14 +33,28 @@ _KIND = "registers_"
 
 
 def trimmed(design: MeasuredDesign, plan: ExplorePlan) -> Iterator[DesignProposal]:
-    """With all that the file allows taken away at once, and then with less."""
-    safe = [kind for kind in plan.trim if kind in _SAFE]
-    risky = [kind for kind in plan.trim if kind not in _SAFE]
-    for kinds in dict.fromkeys(map(tuple, [plan.trim, *([*safe, kind] for kind in risky), safe])):
+    """With all that the file allows taken away, then all but one kind, and then one alone."""
+    but_one = (tuple(other for other in plan.trim if other != kind) for kind in plan.trim)
+    for kinds in dict.fromkeys([plan.trim, *but_one, *((kind,) for kind in plan.trim)]):
         model, done = _without(design, plan, kinds)
         if done:
             origin = f"{design.name}, trimmed of {', '.join(done)}"
-            yield DesignProposal(model, origin, design.proposal.parameters)
+            yield DesignProposal(model, origin, design.proposal.parameters, design, tuple(done))
+
+
+def expected_slowdown(proposal: DesignProposal, designs: Sequence[MeasuredDesign]) -> float:
+    """By what the same kinds of trimming have cost so far.
+
+    The kinds of one trim share its slowdown evenly, and a kind is cleared by any trim with it that
+    went well.
+    """
+    blames = defaultdict[TrimKind, list[float]](list)
+    for design in designs:
+        if parent := design.proposal.parent:
+            slowdown = _FAILED if design.fault else design.figures[CYCLES] / parent.figures[CYCLES]
+            for kind in design.proposal.trims:
+                blames[kind].append(max(slowdown, 1) ** (1 / len(design.proposal.trims)))
+    return math.prod(min(blames[kind], default=1) for kind in proposal.trims)
 
 
 def _without(
@@ -67,9 +87,12 @@ def _units(model: Model, design: MeasuredDesign, plan: ExplorePlan) -> dict[str,
         for pe, op in demand.units:
             busy[class_of(op)].add(pe)
     layout = layout_of(model)
+    # The search over schedules counts a compound op's steps on the plain units.
+    patterns = [parse_pattern(op.pattern) for op in model.custom_ops.values() if op and op.pattern]
+    staying = {"int", *(class_of(step.op) for pattern in patterns for step in pattern.steps)}
     kept = dict(layout)
     for op, sites in layout.items():
-        if class_of(op) != "int" and op not in plan.kept_ops and not is_pinned(plan, op):
+        if class_of(op) not in staying and op not in plan.kept_ops and not is_pinned(plan, op):
             kept[op] = sites._replace(
                 pes=sites.pes & busy[class_of(op)] or frozenset([min(sites.pes)])
             )
@@ -118,13 +141,13 @@ def _memories(model: Model, design: MeasuredDesign, plan: ExplorePlan) -> dict[s
     """The contexts, the initial values in each, and the scratchpad."""
     demands = design.demands.values()
     needed = {
-        "contexts": max(demand.contexts for demand in demands),
+        "contexts": _HEADROOM * max(demand.contexts for demand in demands),
         "initial_values": max(1, *(demand.initial_values for demand in demands)),
     }
     keys: dict[str, Any] = {
         key: min(value, getattr(model, key)) for key, value in needed.items() if not plan.fixes(key)
     }
-    peak = max(demand.peak_bytes for demand in demands)
+    peak = _HEADROOM * max(demand.peak_bytes for demand in demands)
     if model.memory.size and peak and not plan.fixes("memory.size"):
         size = min(1 << (peak - 1).bit_length(), model.memory.size)
         keys["memory"] = model_data(model)["memory"] | {"size": size}

@@ -14,7 +14,7 @@ from cgra.explore.evaluating import DesignEvaluator
 from cgra.explore.mining import mine
 from cgra.explore.pricing import DesignPricer
 from cgra.explore.running import space_of
-from cgra.explore.trimming import trimmed
+from cgra.explore.trimming import expected_slowdown, trimmed
 from cgra.models.fabric import Timing
 from cgra.models.load import load_model
 from cgra.sweep.outcome import PointOutcome
@@ -173,6 +173,17 @@ def test_trimming_takes_only_what_the_file_allows(found):
     assert layout_of(only.model) == layout_of(start.model)
     fixed = replace(found.plan, trim=("registers",), fixed={"model.registers": 4})
     assert list(trimmed(start, fixed)) == []
+
+
+def test_a_trim_that_failed_is_blamed_on_its_own_kinds(found):
+    start = found.start
+    by_kinds = {each.trims: each for each in trimmed(start, found.plan)}
+    unmapped = {"scale.yaml": PointOutcome("unmapped")}
+    failed = replace(start, proposal=by_kinds["links",], outcomes=unmapped)
+    assert expected_slowdown(by_kinds["links",], [start, failed]) > 1
+    assert expected_slowdown(by_kinds["ops",], [start, failed]) == 1
+    went_well = replace(start, proposal=by_kinds[found.plan.trim])
+    assert expected_slowdown(by_kinds["links",], [start, failed, went_well]) == 1
 
 
 def test_the_ops_that_a_search_starts_from_are_needed_too(found, configs):
