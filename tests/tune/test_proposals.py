@@ -9,6 +9,7 @@ from cgra.nest.notes import ScheduleNotes
 from cgra.nest.schedule import UnoptimisedCopy, nests_of
 from cgra.tune.nests.estimate import Capacity, NestEstimator
 from cgra.tune.nests.levels import chains, levels_of
+from cgra.tune.nests.moves import MOVES
 from cgra.tune.nests.proposals import proposals
 from cgra.tune.nests.work import Jam, NestWork, delays_of
 
@@ -110,3 +111,13 @@ def test_a_nest_that_clears_memory_has_an_estimate(nest_of):
     clearing = "for (int j = 0; j < 48; j++) __builtin_memset(&c[i][j], 0, 8);"
     nest = nest_of(f"for (int i = 0; i < 48; i++) {clearing}")
     assert proposals(nest, {}, capacity())[-1].cycles >= 48 * 48 / 4
+
+
+@pytest.mark.parametrize(("stores", "is_tried"), [(2, True), (47, False)])
+def test_a_body_with_very_many_accesses_is_not_distributed(nest_of, stores, is_tried):
+    row = "for (int j = 0; j < 48; j++) a[i][j] = 0;"
+    others = "".join(f"c[i][{k}] = b[i][{k}];" for k in range(stores))
+    nest = nest_of(f"for (int i = 0; i < 48; i++) {{ {row}\n{others}\n{row} }}")
+    estimator = NestEstimator(nest, {}, capacity())
+    moves = [text for move in MOVES for text in move(estimator.levels[0], estimator)]
+    assert any(text.startswith("distribute") for text in moves) == is_tried

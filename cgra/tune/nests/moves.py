@@ -8,6 +8,7 @@ such a function to `MOVES`.
 
 from collections.abc import Callable, Iterator
 
+from cgra.nest.tree import accesses_in
 from cgra.tune.nests.estimate import NestEstimator
 from cgra.tune.nests.levels import Level
 
@@ -16,6 +17,8 @@ Move = Callable[[Level, NestEstimator], Iterator[str]]
 # An outer loop that is so much longer saves enough launches to be tried innermost.
 _LONGER = 1.5
 _SKEW_FACTORS = (1, 2)
+# Distribution may test each pair of accesses at each store. This keeps that to a few seconds.
+_MOST_TESTS = 200_000
 
 
 def _unroll_fully(level: Level, estimator: NestEstimator) -> Iterator[str]:
@@ -37,7 +40,8 @@ def _interchange(level: Level, estimator: NestEstimator) -> Iterator[str]:
     has_recurrence = any(estimator.delays(inner).recurrence > 1 for inner in level.inner)
     if has_recurrence or any(level.mean_trips > _LONGER * each.mean_trips for each in level.inner):
         yield f"interchange({level.address})"
-        yield f"distribute({level.address}),interchange({level.address})"
+        if _is_quick_to_distribute(level):
+            yield f"distribute({level.address}),interchange({level.address})"
 
 
 def _skew(level: Level, estimator: NestEstimator) -> Iterator[str]:
@@ -48,8 +52,14 @@ def _skew(level: Level, estimator: NestEstimator) -> Iterator[str]:
 def _distribute(level: Level, estimator: NestEstimator) -> Iterator[str]:
     """Apart, each inner loop can be flattened or jammed, and each part of a huge body fits."""
     is_huge = not level.inner and estimator.ops(level) > 2 * estimator.capacity.most_ops
-    if is_huge or len(level.inner) > 1:
+    if (is_huge or len(level.inner) > 1) and _is_quick_to_distribute(level):
         yield f"distribute({level.address})"
+
+
+def _is_quick_to_distribute(level: Level) -> bool:
+    accesses = accesses_in(level.loop.body)
+    cuts = len(level.inner) + sum(each.writes for each in accesses)
+    return cuts * len(accesses) ** 2 <= _MOST_TESTS
 
 
 def _fuse_loops(level: Level, estimator: NestEstimator) -> Iterator[str]:
