@@ -31,6 +31,8 @@ def verdicts(dfg: Dfg, fabric: Fabric) -> tuple[Verdict, ...]:
     for check, stage in stages.items():
         if check in _OF_STREAMS and not fabric.stream_depth:
             continue
+        if check == "custom ops" and not fabric.bodies:
+            continue
         try:
             dfg = stage(dfg, fabric)
             found.append(Verdict(check, True))

@@ -127,7 +127,7 @@ def test_the_ring_keeps_only_what_is_whole_and_all_that_fits(seed):
 
 def test_models_of_real_machines_hold_one_loop_at_a_time():
     resident = {name for name in bundled_models() if expand(load_model(name)).resident_contexts}
-    assert resident == {"mesh4x4", "mesh8x8", "hetero4x4"}
+    assert resident == {"mesh4x4", "mesh8x8", "hetero4x4", "tinyml4x4"}
 
 
 def test_a_mapping_of_the_first_release_keeps_its_machine():

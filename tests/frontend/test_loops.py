@@ -96,7 +96,7 @@ def test_the_optimiser_leaves_each_loop_as_one_scalar_loop(body, tmp_path):
     [
         ('printf("%d", a[i]);', "calls 'printf', which no op stands for"),
         ("a[i] = atof((char *)a);", "calls 'strtod'"),
-        ("a[i] = __builtin_modff(a[i] * 0.3f, (float *)a) * 9;", "calls '.*modf"),
+        ("a[i] = __builtin_remquof(a[i], 7, a) * 9;", "calls '.*remquo"),
         ("a[i] = fib(a[i]);", "calls 'fib', which is recursive"),
         ("a[i] = hook(i);", "calls through a pointer"),
         ('__asm__ volatile("nop");', "has inline assembly"),

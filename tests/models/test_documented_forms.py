@@ -104,6 +104,7 @@ OTHER_FORMS = {
     "host": "host: cv32e40p",
     "clock_mhz": "clock_mhz: 250",
     "energy": "{energy: {memory: 2.5, ops: {fdiv: 12}}, area: {float: 9000}}",
+    "sequencer": "extends: openedge-chip",
     "op_names": "op_names: [{op: add, name: plus}]",
 }
 

@@ -28,7 +28,7 @@ def run(tmp_path_factory):
     path.write_text(SOURCE)
     args = {"a": {"size": 200}, "b": {"size": 40}, "c": {"size": 40, "range": [0, 9]}}
     model = {"extends": "mesh4x4", "clock_mhz": 100, "contexts": 4, "ops": {"mul": "none"}}
-    return cgra.run({"kernel": str(path), "args": args, "model": model})
+    return cgra.run({"kernel": str(path), "optimise": 1, "args": args, "model": model})
 
 
 @pytest.fixture(scope="module")

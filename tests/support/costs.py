@@ -9,7 +9,14 @@ from cgra.sweep.outcome import LoopRow, PointOutcome
 def cost(cpu, host, array=0):
     """A cycle takes 10 pJ on the host and 4 pJ on the array."""
     energy = {"host_working": 10.0 * host, "host_waiting": 1.0 * array, "array": 3.0 * array}
-    return KernelCost(cpu, host, array, cpu if array else 0, 10.0 * cpu, energy)
+    return KernelCost(
+        cpu,
+        host,
+        array,
+        offloaded_cycles=cpu if array else 0,
+        cpu_energy_pj=10.0 * cpu,
+        energy_pj=energy,
+    )
 
 
 def with_costs(result, loops, outside=20, caveats=()):

@@ -23,7 +23,9 @@ TURNS = 24
 def write_turns(folder, name, contexts):
     """Random loops take turns in a random order. Returns the sum of their IIs."""
     fabric = replace(RINGS[name], contexts=contexts, resident_contexts=contexts)
-    configurations = [each for each, _ in random_runs(fabric, 1, 30)][:LOOPS]
+    drawn = [each for each, _ in random_runs(fabric, 1, 30)]
+    # Of more than one context each, so that they cannot all fit in a few.
+    configurations = [each for each in drawn if each.ii > 1][:LOOPS]
     bench = Bench(BitstreamLayout(fabric), [("loop", each) for each in configurations])
     rng = random.Random(0)
     cycles = []
@@ -50,7 +52,7 @@ def test_loops_that_fit_together_are_loaded_once(tmp_path):
     assert loads_in(tmp_path) == LOOPS
 
 
-@pytest.mark.parametrize(("name", "contexts"), [*((name, 6) for name in RINGS), ("shared", 8)])
+@pytest.mark.parametrize(("name", "contexts"), [*((name, 6) for name in RINGS), ("shared", 7)])
 def test_where_only_some_fit_they_wrap_round_and_displace_the_oldest(tmp_path, name, contexts):
     assert write_turns(tmp_path, name, contexts) > contexts
     assert LOOPS < loads_in(tmp_path) < TURNS
