@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cgra.dfg.ops.table import OPS
+from cgra.explore.plan import ExploreFile
 from cgra.files import write_whole
 from cgra.flow.config.schema import RunConfig
 from cgra.models.load import bundled_models
@@ -88,6 +89,7 @@ def schema_files() -> dict[str, str]:
     schemas = {
         "model.schema.json": model_schema(),
         "run-config.schema.json": run_config_schema(),
+        "explore.schema.json": _DIALECT | described_schema(ExploreFile),
         "sweep.schema.json": _DIALECT | described_schema(SweepFile),
     }
     return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
