@@ -102,7 +102,7 @@ def test_the_optimiser_leaves_each_loop_as_one_scalar_loop(body, tmp_path):
         ('__asm__ volatile("nop");', "has inline assembly"),
         ("__atomic_fetch_add(a, i, __ATOMIC_SEQ_CST);", "has an atomic operation"),
         ("a[i] = a[i] * 0.1L;", "works on values of type"),
-        ("a[i] = (double)((__int128)a[i] << n);", "works on values of type i128"),
+        ("a[i] = (double)((__int128)a[i] << n) * 0.3;", "works on values of type i128"),
         ("((float _Complex *)a)[i] *= *(float _Complex *)a;", "(?s)'__mulsc3'.*CX_LIMITED_RANGE"),
         ("{ int t[i + 2]; t[a[i] & 1] = t[0] = i; a[i] = t[n]; }", "a variable-length array"),
         ("memmove(a + 1, a, n);", "calls memmove on a varying number of bytes"),
