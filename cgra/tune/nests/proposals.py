@@ -37,7 +37,7 @@ _PRICE_PER_COPY = 0.002
 _MOST_IN_CORNERS = 1000
 # The host runs the corners, so they take work back from the array. Between factors that are about
 # as fast, that decides: each percent of the nest's iterations counts as so many of its cycles.
-_PRICE_OF_CORNERS = 2
+_PRICE_OF_CORNERS = 1
 # A nest is bound by its transfers if they add this share of its cycles.
 _BOUND_BY_TRANSFERS = 0.25
 
