@@ -41,9 +41,7 @@ class Store:
     @classmethod
     def create(cls, folder: Path) -> "Store":
         """A folder that cannot be written is found out now, before any point runs."""
-        write_whole(
-            folder / "README", "Finished points of a sweep or search. Delete one to redo it.\n"
-        )
+        write_whole(folder / "README", "Finished points of `cgra sweep`. Delete one to redo it.\n")
         return cls(folder)
 
     def get(self, key: str) -> PointOutcome | None:

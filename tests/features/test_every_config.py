@@ -31,7 +31,12 @@ NOT_STREAMED = {
     "pointer_chase": NOT_AFFINE,  # each address is loaded
     "sbox": NOT_AFFINE,  # key[i % 4], and a table look-up
     "spmv": NOT_AFFINE,  # the column is loaded
+    "squash": NOT_AFFINE,  # a table look-up, which only its own model has as an op
     "search": "has no trip count",  # the text ends the loop
+}
+TOO_LONG = {
+    "clip": "holds 32 instructions",  # it divides by a variable
+    "gain_q31": "not found to fit.* 32 instructions",  # a 64-bit product from 32-bit ones
 }
 REFUSED = {
     "adres4x4": TOO_WIDE | NO_FLOATS,
@@ -39,8 +44,7 @@ REFUSED = {
     "morpher4x4": TOO_WIDE | NO_FLOATS,
     "hetero4x4": TOO_WIDE,
     "tinyml4x4": TOO_WIDE,
-    # clip divides by a variable, which takes more instructions than the chip holds.
-    "openedge-chip": TOO_WIDE | NO_FLOATS | {"clip": "holds 32 instructions"},
+    "openedge-chip": TOO_WIDE | NO_FLOATS | TOO_LONG,
     "stream8x8": NOT_STREAMED,
 }
 
