@@ -6,7 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import typer
+
 _SECONDS_BETWEEN_LINES = 5.0
+
+# The shell's exit code for SIGINT.
+_INTERRUPTED = 130
 
 
 def tell(kind: str, text: object) -> None:
@@ -38,3 +43,9 @@ def progress() -> Iterator[Callable[[str], None]]:
             tell("working", text)
 
     yield say
+
+
+def stopped_part_way() -> typer.Exit:
+    """For Ctrl-C in a command that saves its points as it goes."""
+    tell("stopped", "the finished points are saved; run it again for the rest")
+    return typer.Exit(_INTERRUPTED)

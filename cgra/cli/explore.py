@@ -15,21 +15,14 @@ if TYPE_CHECKING:
     from cgra.explore.result import ExploreResult
     from cgra.explore.search import ExploreProgress
 
-# The shell's exit code for SIGINT.
-_INTERRUPTED = 130
-
 
 def explore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A sweep file with limits.")],
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="For the models, report and saved points.")
     ],
-    workers: Annotated[
-        int | None, typer.Option("--workers", metavar="N", help="By default, one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use this dask cluster.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     model: options.Model = None,
     settings: options.Set = None,
     optimise: options.Optimise = None,
@@ -58,8 +51,7 @@ def explore(
                 progress=lambda now: say(_status(now)),
             )
     except KeyboardInterrupt:
-        console.tell("stopped", "the finished points are saved; run it again for the rest")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise console.stopped_part_way() from None
     for line in map(json.dumps, result.rows) if as_json else _summary(result, out):
         print(line)
     _warn(result, out)

@@ -48,6 +48,12 @@ Table = Annotated[
 ]
 Json = Annotated[bool, _option("--json", None, "Print one JSON object per input.")]
 Out = Annotated[Path | None, _option("--out", "DIR", "Write results, mapping and report here.")]
+Workers = Annotated[
+    int | None, typer.Option("--workers", metavar="N", help="By default, one for each core.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use this dask cluster.")
+]
 NoCache = Annotated[bool, _option("--no-cache", None, "Compile and map everything anew.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Details for every input.")]
 Record = Annotated[Path | None, _option("--record", "LOG", "Write a log for `cgra replay`.")]

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 # The progress bar, in characters.
 _BAR = 24
 _MOST_LISTED = 10
-# The shell's exit code for SIGINT.
-_INTERRUPTED = 130
 
 
 def sweep(
@@ -33,12 +31,8 @@ def sweep(
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="For the tables, report and saved points.")
     ],
-    workers: Annotated[
-        int | None, typer.Option("--workers", metavar="N", help="By default, one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use this dask cluster.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     model: options.Model = None,
     function: options.Function = None,
     settings: options.Set = None,
@@ -78,8 +72,7 @@ def sweep(
                 progress=show,
             )
     except KeyboardInterrupt:
-        console.tell("stopped", "the finished points are saved; run it again for the rest")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise console.stopped_part_way() from None
     for path in tables:
         result.table().save(path)
         OutFolder(out, str(file)).adopt(path)

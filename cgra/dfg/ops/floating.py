@@ -211,6 +211,10 @@ def _emit_integer_power(out: Emitter, code: Opcode, args: list[str]) -> str:
     return out.select(is_negative, type, out.value(f"fdiv {type} 1.0, {product}"), product)
 
 
+def _gives_an_integer(code: Opcode) -> bool:
+    return is_float(code.on) and not is_float(code.type)
+
+
 def _saturating(name: str) -> Op:
     def build(code: Opcode) -> NumpyFunction:
         least = -(1 << bits(code.type) - 1) if name == "fptosi" else 0
@@ -236,7 +240,7 @@ def _saturating(name: str) -> Op:
         "S>T",
         build,
         emit,
-        types=lambda code: is_float(code.on) and not is_float(code.type),
+        types=_gives_an_integer,
         energy_class="float_add",
     )
 
@@ -310,7 +314,7 @@ def _to_integer(name: str) -> Op:
         "S>T",
         build,
         emit,
-        types=lambda code: is_float(code.on) and not is_float(code.type),
+        types=_gives_an_integer,
         energy_class="float_add",
     )
 
