@@ -27,6 +27,7 @@ def source_of(job: Job) -> Source:
         clang=config.clang,
         custom_ops=tuple(job.model.custom_ops),
         written_names={name: written_name(name) for name in job.model.custom_ops},
+        dimensions=config.dimensions,
     )
 
 

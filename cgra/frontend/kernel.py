@@ -5,6 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """Text that is compiled in the place of a kernel's file. Lines of C count as that file's."""
+
+    text: str
+    language: Literal["c", "c++", "ir"] = "c"
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Source:
     `clang` is a compiler to use in place of the bundled one. `custom_ops` are the ops that the
     model lists: a function of such a name that is annotated `cgra_custom_inst` stays one op.
     `written_names` has what the source calls each of them, where that differs.
+    `dimensions` has the extents that a network leaves open, by name.
     """
 
     path: Path
@@ -27,6 +37,11 @@ class Source:
     clang: str | None = None
     custom_ops: tuple[str, ...] = ()
     written_names: Mapping[str, str] = field(default_factory=dict)
+    dimensions: Mapping[str, int] = field(default_factory=dict)
+    stand_in: StandIn | None = None
+
+    def stand_in_for(self, path: Path) -> StandIn | None:
+        return self.stand_in if path == self.path else None
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,9 @@ class Parameter:
     `attributes` are those that a call must repeat, such as `signext` or `byval(%struct.s)`.
     A struct that is passed in registers is one parameter for each 8 bytes. Its `part` has the
     struct's name and type, and where in it those bytes start.
+
+    Other languages than C may say more. An array that `is_exact` must have the extents that
+    `shape` states. `default` is its entry in `args` where the config has none.
     """
 
     name: str
@@ -80,6 +98,8 @@ class Parameter:
     attributes: tuple[str, ...] = ()
     part: StructMember | None = None
     extents: tuple[str, ...] = ()
+    is_exact: bool = False
+    default: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)

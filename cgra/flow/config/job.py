@@ -15,6 +15,7 @@ from cgra.errors import InputError
 from cgra.flow.config.overrides import Overrides, anchored, as_written, locator, overridden
 from cgra.flow.config.schema import MapperSettings, RunConfig
 from cgra.foreign import refuse_foreign
+from cgra.frontend.translation import TRANSLATED_SUFFIXES
 from cgra.models.load import load_model
 from cgra.models.schema import Model
 from cgra.spelling import spelt_config
@@ -138,7 +139,7 @@ def _described(value: Any) -> object:
 
 
 def _is_bare(path: Path) -> bool:
-    return path.suffix.lower() in (*_KERNEL_SUFFIXES, *GRAPH_SUFFIXES)
+    return path.suffix.lower() in (*_KERNEL_SUFFIXES, *TRANSLATED_SUFFIXES, *GRAPH_SUFFIXES)
 
 
 def _document(source: str | Path | Mapping[str, Any]) -> tuple[Document, Path]:

@@ -86,6 +86,8 @@ class RunConfig(Section):
         Defines, BeforeValidator(_defines, json_schema_input_type=Defines | list[str])
     ] = {}
     """Preprocessor macros."""
+    dimensions: dict[str, Annotated[StrictInt, Field(ge=1)]] = {}
+    """The extents of a network's dynamic dimensions, by name."""
     include_dirs: Paths = []
     """Where headers are looked for."""
     sources: Paths = []

@@ -37,7 +37,7 @@ _FIX = "use types of a fixed size and sign, such as int32_t, int64_t and uint8_t
 
 
 def require_portable_types(job: Job, kernel: Kernel) -> None:
-    if clang.language_of(job.kernel_path) is None or kernel.symbol != kernel.name:
+    if clang.language_of(job.kernel_path, source_of(job)) is None or kernel.symbol != kernel.name:
         raise UnsupportedError(
             f"{kernel.path}: '{kernel.name}' is no C function with its source at hand",
             'give the kernel as C, or as C++ with extern "C"',

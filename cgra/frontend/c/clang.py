@@ -79,7 +79,10 @@ class Preprocessed(NamedTuple):
     files: tuple[str, ...]
 
 
-def language_of(path: Path) -> str | None:
+def language_of(path: Path, source: Source) -> str | None:
+    """That of one of the source's files. None stands for IR."""
+    if stand_in := source.stand_in_for(path):
+        return None if stand_in.language == "ir" else stand_in.language
     return LANGUAGES.get(path.suffix.lower())
 
 
@@ -87,13 +90,15 @@ def translate(path: Path, source: Source, unused_too: bool, math_errno: bool = F
     """Unoptimised IR. `unused_too` keeps the static and inline functions that nothing calls."""
     keep = ["-femit-all-decls"] if unused_too else []
     errno = ["-fmath-errno"] if math_errno else []
-    return _run([*_command(path, source), *_UNOPTIMISED, *keep, *errno], path)
+    command = [*_command(path, source), *_UNOPTIMISED, *keep, *errno]
+    return _run(command, path, _piped(path, source))
 
 
 def preprocess(path: Path, source: Source) -> Preprocessed:
     with tempfile.TemporaryDirectory(prefix="cgra-") as folder:
         rule = Path(folder, "rule")
-        text = _run([*_command(path, source), "-E", "-MMD", "-MT", "-", "-MF", str(rule)], path)
+        command = [*_command(path, source), "-E", "-MMD", "-MT", "-", "-MF", str(rule)]
+        text = _run(command, path, _piped(path, source))
         # Clang writes no rule for a source that is preprocessed already.
         return Preprocessed(text, _prerequisites(rule.read_bytes() if rule.exists() else b""))
 
@@ -133,19 +138,27 @@ def for_rv32(path: Path, source: Source, flags: Sequence[str]) -> bytes:
     command = _command(path, replace(source, clang=None))
     machine = f"/{platform.machine().removesuffix('_64')}-linux-"
     retargeted = [word.replace(machine, "/riscv-linux-") for word in command]
-    return _run([*retargeted, "--target=riscv32-unknown-linux-gnu", *_EMIT, *flags], path)
+    command = [*retargeted, "--target=riscv32-unknown-linux-gnu", *_EMIT, *flags]
+    return _run(command, path, _piped(path, source))
 
 
 def _command(path: Path, source: Source) -> list[str]:
-    language = language_of(path) or "c"
+    language = language_of(path, source) or "c"
     return [
         *([source.clang] if source.clang else [*_BUNDLED, *_bundled_headers(language)]),
         *_LANGUAGE_FLAGS,
         *(f"-D{name}" if v is None else f"-D{name}={v}" for name, v in source.defines.items()),
         *(f"-I{folder.absolute()}" for folder in source.include_dirs),
         *("-isystem", str(files("cgra.frontend.c") / "include")),
-        *("-x", language, str(path.absolute())),
+        *("-x", language, "-" if source.stand_in_for(path) else str(path.absolute())),
     ]
+
+
+def _piped(path: Path, source: Source) -> bytes:
+    if (stand_in := source.stand_in_for(path)) is None:
+        return b""
+    name = "".join(f"\\{byte:03o}" for byte in os.fsencode(path.absolute()))
+    return f'#line 1 "{name}"\n{stand_in.text}'.encode(errors="replace")
 
 
 def _bundled_headers(language: str) -> list[str]:

@@ -20,6 +20,7 @@ from cgra.frontend.c.signature import Signatures
 from cgra.frontend.c.source_text import SourceText
 from cgra.frontend.c.spans import innermost_spans, spans_in
 from cgra.frontend.kernel import Kernel, Source
+from cgra.frontend.translation import translator_of
 from cgra.llvmir.reader import read_module
 
 _IR_SUFFIXES = (".ll", ".bc")
@@ -29,22 +30,31 @@ _ASSEMBLER_READS = re.compile(r'(?im)^(?:module|  [^"\n]*) asm [\w ]*"[^"]*(\.in
 
 
 def compile_kernel(source: Source) -> Kernel:
+    if translator := translator_of(source.path):
+        translation = translator.translate(source)
+        return translation.described(_compile_c_or_ir(translation.source(source)))
+    return _compile_c_or_ir(source)
+
+
+def _compile_c_or_ir(source: Source) -> Kernel:
     paths = (source.path, *source.sources)
     for path in paths:
-        _require_source(path)
-    if any(clang.language_of(path) == "c++" for path in paths):
+        if not source.stand_in_for(path):
+            _require_source(path, source)
+    if any(clang.language_of(path, source) == "c++" for path in paths):
         # C++ headers define thousands of unused functions, so those come only on need.
         with suppress(MissingFunctionError):
             return _compile(source, unused_too=False)
     return _compile(source, unused_too=True)
 
 
-def _require_source(path: Path) -> None:
-    if clang.language_of(path) is None and path.suffix.lower() not in _IR_SUFFIXES:
+def _require_source(path: Path, source: Source) -> None:
+    is_ir = clang.language_of(path, source) is None
+    if is_ir and path.suffix.lower() not in _IR_SUFFIXES:
         refuse_foreign(path, _WANTED)
         raise InputError(f"{path}: a kernel cannot be read from a '{path.suffix}' file", _WANTED)
     content = read_bytes(path)
-    if clang.language_of(path) is None:
+    if is_ir:
         linking.require_parsable(path, content)
 
 
@@ -120,14 +130,15 @@ def _link(
     paths = (source.path, *source.sources)
 
     def translate(path: Path) -> tuple[Path, bytes]:
-        if clang.language_of(path) is None:
-            return path, read_bytes(path)
-        return path, clang.translate(path, source, unused_too, math_errno)
+        if clang.language_of(path, source):
+            return path, clang.translate(path, source, unused_too, math_errno)
+        stand_in = source.stand_in_for(path)
+        return path, stand_in.text.encode() if stand_in else read_bytes(path)
 
     def read(path: Path) -> SourceText:
-        return SourceText(clang.preprocess(path, source), clang.language_of(path))
+        return SourceText(clang.preprocess(path, source), clang.language_of(path, source))
 
     with ThreadPoolExecutor(2) as pool:
         units = pool.map(translate, paths)
-        texts = pool.map(read, filter(clang.language_of, paths))
+        texts = pool.map(read, [path for path in paths if clang.language_of(path, source)])
         return linking.link(list(units)), list(texts)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from cgra.files import read_bytes
 from cgra.frontend.c import clang
 from cgra.frontend.kernel import Source
+from cgra.frontend.translation import translator_of
 
 
 def fingerprint(source: Source) -> list[str]:
@@ -19,9 +20,11 @@ def fingerprint(source: Source) -> list[str]:
 
 
 def _contents(source: Source) -> Iterator[bytes]:
+    if translator := translator_of(source.path):
+        yield from (each.encode() for each in translator.fingerprint(source))
     for path in (source.path, *source.sources):
-        yield read_bytes(path)
-        if clang.language_of(path):
+        yield b"" if source.stand_in_for(path) else read_bytes(path)
+        if clang.language_of(path, source):
             preprocessed = clang.preprocess(path, source)
             yield preprocessed.text
             # The text has lost its columns, which the debug information and source_location keep.

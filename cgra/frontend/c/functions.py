@@ -107,7 +107,8 @@ class Functions:
     def _is_users(self, function: Function, names: set[str]) -> bool:
         if function.symbol.startswith(("__cxx_global_", "_GLOBAL__", "__clang_")):
             return False
-        if any(language_of(path) is None for path in (self._source.path, *self._source.sources)):
+        source = self._source
+        if any(language_of(path, source) is None for path in (source.path, *source.sources)):
             return "available_externally" not in function.prefix
         return self._file(function) in ("", *names)
 

@@ -55,10 +55,12 @@ def _spec(key: str, entry: object) -> Spec:
 def _by_name(kernel: Kernel, args: Mapping[str, object] | Sequence[object]) -> dict[str, object]:
     names = list(declared(kernel))
     signature = f"{kernel.name}({', '.join(names)})"
+    defaults = {p.name: p.default for p in kernel.parameters if p.default is not None}
     if not isinstance(args, Mapping):
-        if len(args) != len(names):
+        if len(args) > len(names) or not set(names[len(args) :]) <= set(defaults):
             raise InputError(f"args has {len(args)} entries, but {signature} takes {len(names)}")
-        args = dict(zip(names, args, strict=True))
+        args = dict(zip(names, args, strict=False))
+    args = {**defaults, **args}
     for name in args:
         if name not in names:
             is_global = any(each.name == name for each in kernel.globals)
@@ -125,9 +127,8 @@ class _Builder:
             parameter = self._parameters[name]
             spec = self._specs[name]
             dtype = dtype_of(parameter.element) if parameter.element else None
-            slot = DeclaredEntry(
-                f"args.{name}", name, dtype, parameter.shape, fixed=not parameter.shape
-            )
+            is_fixed = not parameter.shape or (parameter.is_exact and None not in parameter.shape)
+            slot = DeclaredEntry(f"args.{name}", name, dtype, parameter.shape, is_fixed)
             if spec.bits is not None and (
                 parameter.ir_type not in ("ptr", "struct") or not spec.bits
             ):

@@ -82,6 +82,8 @@ class ExampleArgs:
         return self._sizes.setdefault(data, self._guess.sizes.get(data, least))
 
     def _argument(self, name: str, parameter: Parameter, counts: dict[str, int]) -> object:
+        if parameter.default is not None:
+            return dict(parameter.default)
         element = parameter.element
         if element is None:
             return {"type": "i32", "size": self._extent(name)} | _small()
