@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 _OUTPUT = "Write .dot, .svg, .png, .ll, .txt, or .json with the fabric for your own mapper."
 
 
+@o.with_config_options(o.FOR_GRAPHS)
 def dfg(
     input: o.Input,
+    given: o.ConfigOptions,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)
     ] = None,
@@ -31,12 +33,6 @@ def dfg(
         Literal["cgra", "cgraomp", "cgra-me"] | None,
         typer.Option(help="Of DOT. With cgraomp, a .json file gets the address generators."),
     ] = None,
-    model: o.Model = None,
-    function: o.Function = None,
-    settings: o.Set = None,
-    optimise: o.Optimise = None,
-    unroll: o.Unroll = None,
-    passes: o.Passes = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print what a .json file would get, on one line.")
     ] = False,
@@ -56,9 +52,8 @@ def dfg(
     from cgra.flow.options import RunOptions
     from cgra.flow.store.cache import Cache
 
-    named = {"model": model, "function": function, "unroll": unroll, "passes": passes}
     in_out = [out / f"graph{suffix}" for suffix in (".txt", ".dot", ".svg")] if out else []
-    with out_folders(out, [input], settings, [output]) as folders:
+    with out_folders(out, [input], given.settings, [output]) as folders:
         if output:
             require_graph_format(output)
         o.require_apart([input], output, *in_out)
@@ -66,7 +61,7 @@ def dfg(
             raise InputError(
                 f"--json prints, and {'-o' if output else '--out'} writes", "drop one of the two"
             )
-        job = load_job(input, o.overrides(settings, **named, optimise=optimise))
+        job = load_job(input, given.overrides())
         result = chosen_graphs(job, RunOptions(Cache.default(not no_cache)), stage)
         warn(result)
         if print_passes:
@@ -105,11 +100,10 @@ def _files(result: "JobResult", first: Path, dialect: "Dialect") -> Iterator[tup
             tell("note", f"{graph.name} is in {file}")
 
 
+@o.with_config_options(o.FOR_KERNELS)
 def verify(
     input: o.Input,
-    model: o.Model = None,
-    function: o.Function = None,
-    settings: o.Set = None,
+    given: o.ConfigOptions,
     as_json: o.Json = False,
     no_cache: o.NoCache = False,
 ) -> None:
@@ -119,7 +113,7 @@ def verify(
     from cgra.flow.store.cache import Cache
     from cgra.flow.verifying import verify_job
 
-    job = load_job(input, o.overrides(settings, model=model, function=function))
+    job = load_job(input, given.overrides())
     report = verify_job(job, RunOptions(Cache.default(not no_cache)))
     print(json.dumps(report.to_json()) if as_json else report.text())
     raise typer.Exit(report.exit_code)

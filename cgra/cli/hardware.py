@@ -16,17 +16,11 @@ if TYPE_CHECKING:
 def _writing(summary: str, backend_name: str | None) -> Callable[..., None]:
     """A command for the back end of this name, or else for the model's own."""
 
+    @o.with_config_options(o.FOR_RUNNING)
     def write_hardware(
         config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A run config.")],
         out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")],
-        model: o.Model = None,
-        function: o.Function = None,
-        settings: o.Set = None,
-        engine: o.Engine = None,
-        optimise: o.Optimise = None,
-        unroll: o.Unroll = None,
-        passes: o.Passes = None,
-        ii: o.Ii = None,
+        given: o.ConfigOptions,
         as_json: o.Json = False,
         no_cache: o.NoCache = False,
     ) -> None:
@@ -36,8 +30,6 @@ def _writing(summary: str, backend_name: str | None) -> Callable[..., None]:
         from cgra.flow.hardware.registry import backend_for
         from cgra.flow.options import RunOptions
         from cgra.flow.store.cache import Cache
-
-        named = {"model": model, "function": function, "unroll": unroll, "passes": passes}
 
         def work(path: Path, say: Callable[[str], None]) -> "JobResult":
             job = load_job(path, overrides)
@@ -57,8 +49,8 @@ def _writing(summary: str, backend_name: str | None) -> Callable[..., None]:
             start = f"{command(*written.command, out)} " if written.command else f"{out}: "
             tell("note", start + written.note)
 
-        with out_folders(out, [config], settings) as (folder,):
-            overrides = o.overrides(settings, **named, optimise=optimise, engine=engine, ii=ii)
+        with out_folders(out, [config], given.settings) as (folder,):
+            overrides = given.overrides()
             Batch([config], as_json, [folder]).run(work, write)
 
     write_hardware.__doc__ = summary

@@ -1,7 +1,10 @@
 """The arguments and options that several commands share."""
 
+import functools
+import inspect
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,6 +73,51 @@ TraceCycles = Annotated[
     str, typer.Option("--trace-cycles", metavar="FROM:TO", help="The cycles to trace, without TO.")
 ]
 DEFAULT_TRACE_CYCLES = "0:1000"
+
+
+# The options that are short for a key of the run config, by the commands that take them.
+FOR_KERNELS = {"model": Model, "function": Function}
+FOR_GRAPHS = FOR_KERNELS | {"optimise": Optimise, "unroll": Unroll, "passes": Passes}
+FOR_MAPPING = FOR_GRAPHS | {"ii": Ii}
+FOR_SIMULATING = {"engine": Engine, "trials": Trials}
+FOR_RUNNING = FOR_MAPPING | FOR_SIMULATING | {"objective": Objective, "offload": Offload}
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class ConfigOptions:
+    """What a command line says about the run config: `--set`, and the options `named` for keys."""
+
+    settings: list[str] | None
+    named: Mapping[str, str | int | None]
+
+    def overrides(self) -> dict[str, Any]:
+        return overrides(self.settings, **self.named)
+
+
+def with_config_options(options: Mapping[str, object]) -> Callable[[Command], Command]:
+    """Offers these options and `--set` in the place of a command's parameter `given`."""
+    offered = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in {**options, "settings": Set}.items()
+    ]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathering(settings: list[str] | None, **values: Any) -> None:
+            named = {name: values.pop(name) for name in options}
+            command(given=ConfigOptions(settings, named), **values)
+
+        parameters = []
+        for own in inspect.signature(command).parameters.values():
+            parameters += offered if own.name == "given" else [own.replace(kind=own.KEYWORD_ONLY)]
+        # typer reads a command's options from these two.
+        vars(gathering)["__signature__"] = inspect.Signature(parameters)
+        gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+        return gathering
+
+    return decorate
 
 
 def overrides(settings: Iterable[str] | None, **named: str | int | None) -> dict[str, Any]:

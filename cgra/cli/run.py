@@ -20,21 +20,12 @@ if TYPE_CHECKING:
 Say = Callable[[str], None]
 
 
+@o.with_config_options(o.FOR_RUNNING)
 def run(
     configs: Annotated[
         list[Path], typer.Argument(metavar="CONFIG...", help="A run config, or a bare kernel.")
     ],
-    model: o.Model = None,
-    function: o.Function = None,
-    settings: o.Set = None,
-    engine: o.Engine = None,
-    optimise: o.Optimise = None,
-    unroll: o.Unroll = None,
-    passes: o.Passes = None,
-    ii: o.Ii = None,
-    objective: o.Objective = None,
-    offload: o.Offload = None,
-    trials: o.Trials = None,
+    given: o.ConfigOptions,
     as_json: o.Json = False,
     out: o.Out = None,
     table: o.Table = None,
@@ -56,9 +47,6 @@ def run(
     from cgra.flow.running import run_job, runnable
     from cgra.flow.store.cache import Cache
 
-    named: dict[str, str | int | None] = {"model": model, "function": function}
-    named |= {"optimise": optimise, "unroll": unroll, "passes": passes}
-    named |= {"objective": objective, "offload": offload}
     cache = Cache.default(not no_cache)
 
     def work(path: Path, say: Say) -> "JobResult":
@@ -66,35 +54,32 @@ def run(
         kernel = None
         if job.is_bare:
             kernel = runnable(job, compile_job(job, cache))
-            given = job
+            bare = job
             job = with_example_args(job, kernel)
-            if job is not given:
+            if job is not bare:
                 init = command("cgra", "init", path)
                 tell("note", f"arguments are made up; {init} prints them to edit")
         result = run_job(job, RunOptions(cache, say, log, check_passes), kernel)
         return _with_passes_printed(result, print_passes)
 
-    with out_folders(out, configs, settings, (record, *(trace or ()), *(table or ()))) as folders:
+    with out_folders(
+        out, configs, given.settings, (record, *(trace or ()), *(table or ()))
+    ) as folders:
         o.require_apart(configs, record)
-        overrides = o.overrides(settings, **named, engine=engine, ii=ii, trials=trials)
+        overrides = given.overrides()
         write = _writer_with_traces(configs, trace, trace_cycles)
         tables = o.table_files(table, configs)
         with _recording(record) as log:
             Batch(configs, as_json, folders, verbose, tables).run(work, write)
 
 
+@o.with_config_options(o.FOR_MAPPING)
 def map(
     inputs: o.Inputs,
+    given: o.ConfigOptions,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the mapping.")
     ] = None,
-    model: o.Model = None,
-    function: o.Function = None,
-    settings: o.Set = None,
-    optimise: o.Optimise = None,
-    unroll: o.Unroll = None,
-    passes: o.Passes = None,
-    ii: o.Ii = None,
     as_json: o.Json = False,
     out: o.Out = None,
     verbose: o.Verbose = False,
@@ -111,8 +96,6 @@ def map(
     from cgra.flow.options import RunOptions
     from cgra.flow.store.cache import Cache
 
-    named = {"model": model, "function": function, "unroll": unroll, "passes": passes}
-
     def work(path: Path, say: Say) -> "JobResult":
         options = RunOptions(Cache.default(not no_cache), say, log)
         return _with_passes_printed(map_job(load_job(path, overrides), options), print_passes)
@@ -124,20 +107,19 @@ def map(
 
             write_whole(output, mapping_text(result, output))
 
-    with out_folders(out, inputs, settings, (output, record)) as folders:
+    with out_folders(out, inputs, given.settings, (output, record)) as folders:
         o.require_apart(inputs, output, record)
         if output:
             _require_one(inputs, "-o")
-        overrides = o.overrides(settings, **named, optimise=optimise, ii=ii)
+        overrides = given.overrides()
         with _recording(record) as log:
             Batch(inputs, as_json, folders, verbose).run(work, write)
 
 
+@o.with_config_options(o.FOR_SIMULATING)
 def sim(
     files: o.SavedFiles,
-    settings: o.Set = None,
-    engine: o.Engine = None,
-    trials: o.Trials = None,
+    given: o.ConfigOptions,
     as_json: o.Json = False,
     out: o.Out = None,
     table: o.Table = None,
@@ -156,8 +138,8 @@ def sim(
     def work(path: Path, say: Say) -> "JobResult":
         return simulate_saved(path, overrides, RunOptions(Cache.default(not no_cache), say))
 
-    with out_folders(out, files, settings, (*(trace or ()), *(table or ()))) as folders:
-        overrides = o.overrides(settings, engine=engine, trials=trials)
+    with out_folders(out, files, given.settings, (*(trace or ()), *(table or ()))) as folders:
+        overrides = given.overrides()
         write = _writer_with_traces(files, trace, trace_cycles)
         Batch(files, as_json, folders, verbose, o.table_files(table, files)).run(work, write)
 
