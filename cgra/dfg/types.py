@@ -17,7 +17,7 @@ PTR = "ptr"
 _FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
 _BITS = {f"i{n}": n for n in range(1, 65)} | {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 _BITS |= {PTR: 64, VOID: 0}
-LLVM_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
+_LLVM_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 
 
 def is_type(name: str) -> bool:
@@ -59,7 +59,7 @@ def signed_value(word: int, type: Type) -> int:
 
 
 def llvm_type(type: Type) -> str:
-    return "i64" if type == PTR else LLVM_FLOATS.get(type, type)
+    return "i64" if type == PTR else _LLVM_FLOATS.get(type, type)
 
 
 def as_signed(words: Words, type: Type) -> NDArray[np.int64]:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.syntax import split
 
 _SEQUENCE = re.compile(r"[\[<](\d+) x (.*)[\]>]")
-_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "x86_fp80": 128, "fp128": 128}
+_BITS = {name: each.bits for name, each in FLOATS.items()} | {"x86_fp80": 128, "fp128": 128}
 
 
 class TypeLayout(NamedTuple):

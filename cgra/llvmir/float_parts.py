@@ -5,15 +5,13 @@ the array. Written out, they are a few ops, on the CPU as well.
 """
 
 import re
-import struct
 
+from cgra.llvmir.floats import FLOATS, float_literal
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Module
 from cgra.llvmir.reader import read_module
 
 _CALLEE = re.compile(r"@(?:llvm\.(frexp|modf)\.f(?:32|64)(?:\.i32)?|(frexp|modf)f?)")
-# The bits of each type, and of its fraction.
-_FORMATS = {"float": (32, 23), "double": (64, 52)}
 
 
 def define_float_parts(module: Module) -> None:
@@ -36,7 +34,7 @@ def _redirected(module: Module, call: IrInstruction, callee: re.Match[str]) -> I
     is_intrinsic = bool(callee[1])
     name = callee[1] or callee[2]
     type, *others = [each.type for each in call.operands] or [""]
-    if type not in _FORMATS or others != ([] if is_intrinsic else ["ptr"]):
+    if type not in ("float", "double") or others != ([] if is_intrinsic else ["ptr"]):
         return call
     symbol = f"@cgra.{name}.{type}.{'pair' if is_intrinsic else 'stored'}"
     lines = _frexp(type) if name == "frexp" else _modf(type)
@@ -57,7 +55,8 @@ def _redirected(module: Module, call: IrInstruction, callee: re.Match[str]) -> I
 
 def _frexp(type: str) -> list[str]:
     """A subnormal number is scaled up first. Zero, infinity and NaN stay, with the exponent 0."""
-    bits, fraction = _FORMATS[type]
+    bits = FLOATS[type].bits
+    fraction = FLOATS[type].fraction
     word = f"i{bits}"
     ones = (1 << bits - fraction - 1) - 1
     of_a_half = ones // 2 - 1
@@ -65,7 +64,7 @@ def _frexp(type: str) -> list[str]:
         f"%given = bitcast {type} %x to {word}",
         f"%given_field = and {word} %given, {ones << fraction}",
         f"%is_tiny = icmp eq {word} %given_field, 0",
-        f"%factor = select i1 %is_tiny, {type} {_literal(2.0**fraction)}, {type} 1.0",
+        f"%factor = select i1 %is_tiny, {type} {float_literal(2.0**fraction)}, {type} 1.0",
         f"%scaled = fmul {type} %x, %factor",
         f"%word = bitcast {type} %scaled to {word}",
         f"%high = lshr {word} %word, {fraction}",
@@ -85,7 +84,7 @@ def _frexp(type: str) -> list[str]:
 
 def _modf(type: str) -> list[str]:
     """The fraction has the number's sign even if it is zero, as that of infinity is."""
-    suffix = f"f{_FORMATS[type][0]}"
+    suffix = FLOATS[type].short
     return [
         f"%second = call {type} @llvm.trunc.{suffix}({type} %x)",
         f"%is_whole = fcmp oeq {type} %x, %second",
@@ -93,7 +92,3 @@ def _modf(type: str) -> list[str]:
         f"%size = select i1 %is_whole, {type} 0.0, {type} %rest",
         f"%first = call {type} @llvm.copysign.{suffix}({type} %size, {type} %x)",
     ]
-
-
-def _literal(number: float) -> str:
-    return f"0x{struct.pack('>d', number).hex()}"

@@ -7,12 +7,13 @@ Each vector is also put together again under its own name, for users that cannot
 import re
 from collections.abc import Iterator
 
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import BINARY, CASTS, IrInstruction, Value, phi, read_value
 from cgra.llvmir.module import Function
 from cgra.llvmir.syntax import split, suffixed
 
 _VECTOR = re.compile(r"<(\d\d?) x (i\d+|float|double)>")
-_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_BITS = {name: each.bits for name, each in FLOATS.items()}
 _BITS |= {"i8": 8, "i16": 16, "i32": 32, "i64": 64}
 _UNIFORM = ("zeroinitializer", "undef", "poison")
 _LANEWISE = (*BINARY, *CASTS, "icmp", "fcmp", "fneg", "freeze", "select")

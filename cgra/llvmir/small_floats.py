@@ -6,28 +6,11 @@ IEEE 754 says, to nearest with ties to even, and the usual case is the shortest 
 """
 
 import re
-from typing import NamedTuple
 
+from cgra.llvmir.floats import BFLOAT, DOUBLE, FLOAT, HALF, FloatType
 
-class _Format(NamedTuple):
-    type: str
-    letters: str
-    bits: int
-    fraction: int
-
-    @property
-    def bias(self) -> int:
-        return (1 << self.bits - self.fraction - 2) - 1
-
-    @property
-    def infinity(self) -> int:
-        return 2 * self.bias + 1 << self.fraction
-
-
-_HALF = _Format("half", "hf", 16, 10)
-_BFLOAT = _Format("bfloat", "bf", 16, 7)
-_FLOAT = _Format("float", "sf", 32, 23)
-_DOUBLE = _Format("double", "df", 64, 52)
+# How the names of the run-time library spell each type.
+_LETTERS = {HALF: "hf", BFLOAT: "bf", FLOAT: "sf", DOUBLE: "df"}
 
 _EXTEND_HALF = """
 define weak float @__extendhfsf2(half %x) nounwind {
@@ -63,17 +46,17 @@ done:
 def with_conversions(ir: str) -> str:
     """The module, with those that its types may need and that it does not have."""
     definitions = {}
-    for small in (_HALF, _BFLOAT):
-        if small.type in ir and re.search(rf"[ (]{small.type}[ ,)\n]", ir):
-            for large in (_FLOAT, _DOUBLE):
-                symbol = f"__trunc{large.letters}{small.letters}2"
+    for small in (HALF, BFLOAT):
+        if small.name in ir and re.search(rf"[ (]{small.name}[ ,)\n]", ir):
+            for large in (FLOAT, DOUBLE):
+                symbol = f"__trunc{_LETTERS[large]}{_LETTERS[small]}2"
                 definitions[symbol] = _truncation(symbol, large, small)
-            if small is _HALF:
+            if small is HALF:
                 definitions["__extendhfsf2"] = _EXTEND_HALF
     return ir + "".join(text for symbol, text in definitions.items() if f"@{symbol}(" not in ir)
 
 
-def _truncation(symbol: str, large: _Format, small: _Format) -> str:
+def _truncation(symbol: str, large: FloatType, small: FloatType) -> str:
     """To round, add just under half a unit and the last bit that stays; the carry does the rest."""
     word = f"i{large.bits}"
     dropped = large.fraction - small.fraction
@@ -81,9 +64,9 @@ def _truncation(symbol: str, large: _Format, small: _Format) -> str:
     least_normal = rebias + 1 << large.fraction
     overflows = large.bias + small.bias + 1 << large.fraction
     return f"""
-define weak {small.type} @{symbol}({large.type} %x) nounwind {{
+define weak {small.name} @{symbol}({large.name} %x) nounwind {{
 entry:
-  %word = bitcast {large.type} %x to {word}
+  %word = bitcast {large.name} %x to {word}
   %size = and {word} %word, {(1 << large.bits - 1) - 1}
   %above_least = sub {word} %size, {least_normal}
   %is_normal = icmp ult {word} %above_least, {overflows - least_normal}
@@ -130,7 +113,7 @@ done:
   %sign = and {word} %top, 32768
   %signed = or {word} %bits, %sign
   %short = trunc {word} %signed to i16
-  %result = bitcast i16 %short to {small.type}
-  ret {small.type} %result
+  %result = bitcast i16 %short to {small.name}
+  ret {small.name} %result
 }}
 """

@@ -21,8 +21,12 @@ from tests.support.random_c import random_c
 
 def check_translation(seed, folder):
     program = random_c(Random(seed), integers=seed % 2 == 1)
-    (folder / "kernel.c").write_text(program.source)
-    job = load_job({"kernel": str(folder / "kernel.c"), "function": "kernel", "args": program.args})
+    check_source(program.source, program.args, folder)
+
+
+def check_source(source, args, folder):
+    (folder / "kernel.c").write_text(source)
+    job = load_job({"kernel": str(folder / "kernel.c"), "function": "kernel", "args": args})
     kernel = compile_job(job, RunOptions().cache)
     request = cpu_request(job, kernel, inputs_of(job, kernel))
     translated = CProgram(read_module(kernel.ir), [kernel.symbol], shared_variables(kernel), {})
@@ -39,6 +43,17 @@ def check_translation(seed, folder):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_kernel_means_the_same_in_c(seed, tmp_path):
     check_translation(seed, tmp_path)
+
+
+def test_a_nan_keeps_its_sign_in_c(tmp_path):
+    source = """
+    void kernel(float *x, int *signs) {
+      for (int i = 0; i < 8; i++) {
+        x[i] = i & 1 ? -__builtin_nanf("5") : -__builtin_inff();
+        signs[i] = ((volatile int *)x)[i];
+      }
+    }"""
+    check_source(source, {"x": {"size": 8}, "signs": {"size": 8}}, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from cgra.backends.c.values import (
     cut,
     literal,
     promoted,
+    reinterpreted,
     signed,
     width,
 )
@@ -80,7 +81,7 @@ def _float_compare(condition: str, a: str, b: str) -> str:
 
 def _cast(name: str, value: str, source: str, target: str) -> str:
     if name == "bitcast" and source != target:
-        return f"((union {{ {c_type(source)} a; {c_type(target)} b; }}){{{value}}}).b"
+        return reinterpreted(value, source, target)
     if name in ("sext", "sitofp"):
         value = signed(value, source)
     if name == "fptosi":

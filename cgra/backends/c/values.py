@@ -4,10 +4,11 @@ An integer is the smallest unsigned type that holds it, with zeros above, and a 
 `uintptr_t`. So C's rules on signed overflow and on aliasing never apply.
 """
 
+import math
 import re
-import struct
 from collections.abc import Callable
 
+from cgra.llvmir.floats import FLOATS, literal_bits, literal_value
 from cgra.llvmir.instruction import IrInstruction, Value, read_expression
 from cgra.llvmir.syntax import unquote
 
@@ -61,12 +62,8 @@ def literal(number: int, type: str) -> str:
     return f"{number % (1 << width(type))}{'ull' if container(type) == 64 else 'u'}"
 
 
-def float_bits(text: str) -> float:
-    """LLVM writes a float of either size as a decimal, or as the bits of a double."""
-    number: float = (
-        struct.unpack(">d", int(text, 16).to_bytes(8))[0] if "x" in text else float(text)
-    )
-    return number
+def reinterpreted(text: str, source: str, target: str) -> str:
+    return f"((union {{ {c_type(source)} a; {c_type(target)} b; }}){{{text}}}).b"
 
 
 def identifier(name: str) -> str:
@@ -109,10 +106,13 @@ def operand(
     if inner := read_expression(value):
         return f"({c_type(value.type)})({expression(inner)})"
     if value.type in ("float", "double"):
-        return f"({value.type}){_float_literal(float_bits(text))}"
+        return _float_literal(text, value.type)
     return literal(1 if text == "true" else int(text), value.type)
 
 
-def _float_literal(number: float) -> str:
-    names = {"inf": "__builtin_inf()", "-inf": "-__builtin_inf()", "nan": '__builtin_nan("")'}
-    return names.get(number.hex(), number.hex())
+def _float_literal(text: str, type: str) -> str:
+    number = literal_value(text)
+    if math.isfinite(number):
+        return f"({type}){number.hex()}"
+    word = f"i{FLOATS[type].bits}"
+    return reinterpreted(literal(literal_bits(type, text), word), word, type)

@@ -14,7 +14,6 @@ import ctypes
 import math
 import operator
 import re
-import struct
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -22,6 +21,7 @@ import numpy as np
 
 from cgra.frontend.c.const_arguments import ConstArguments
 from cgra.frontend.c.source_text import SourceText
+from cgra.llvmir.floats import float_literal, literal_value
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Function, Module
 from cgra.llvmir.reader import read_module
@@ -170,7 +170,7 @@ def _without_needless_call(
 
     if None not in arguments and (value := _rounded(name, call.type, arguments)) is not None:
         literals[call.result] = value
-        return same_as(f"0x{struct.pack('>d', value).hex()}")
+        return same_as(float_literal(value))
     if name == "pow" and arguments[1] == -1:
         return IrInstruction(
             f"{call.result} = fdiv {call.type} 1.0, {call.operands[0].text}{place}"
@@ -194,7 +194,4 @@ def _rounded(name: str, type: str, arguments: list[float | None]) -> float | Non
 def _literal(value: Value, literals: dict[str, float]) -> float | None:
     if value.type not in _NUMPY_TYPES or not re.match(r"-?\d", value.text):
         return literals.get(value.text)
-    # LLVM writes both kinds of float as a double, in hexadecimal where decimal would round.
-    if value.text.startswith("0x"):
-        return float(struct.unpack(">d", bytes.fromhex(value.text[2:].zfill(16)))[0])
-    return float(value.text)
+    return literal_value(value.text)

@@ -18,13 +18,14 @@ from cgra.frontend.c.source_text import SourceText
 from cgra.frontend.kernel import Element, Global, Parameter, StructMember
 from cgra.llvmir.data_layout import DataLayout, sequence
 from cgra.llvmir.debug_info import DebugInfo, MetadataNode, subprogram_reference
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import Value
 from cgra.llvmir.module import Function, Module, Variable
 from cgra.llvmir.syntax import unquote
 
 _ABI_ATTRIBUTES = ("signext", "zeroext", "inreg", "byval(", "sret(")
 _IR_SCALARS = {"i1": "bool", "ptr": "ptr"}
-_IR_SCALARS |= {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
+_IR_SCALARS |= {name: each.short for name, each in FLOATS.items()}
 
 
 class Signatures:

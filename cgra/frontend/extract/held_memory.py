@@ -15,6 +15,7 @@ from cgra.frontend.lift.addresses import fixed_offset
 from cgra.frontend.lift.calls import read_pointer, written_pointer
 from cgra.frontend.lift.lifter import Lifter
 from cgra.frontend.lift.live_ins import Holding, LiveIns, MemoryCell
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import IrInstruction, Value
 
 # What else the host may compute early: addresses, and the lanes of vectors. None of it can fault.
@@ -22,7 +23,7 @@ _HARMLESS = (
     *("getelementptr", "add", "sub", "mul", "shl", "and", "or", "sext", "zext", "trunc"),
     "extractelement",
 )
-_SCALARS = ("i8", "i16", "i32", "i64", "half", "bfloat", "float", "double")
+_SCALARS = ("i8", "i16", "i32", "i64", *FLOATS)
 
 
 class IrAccess(NamedTuple):

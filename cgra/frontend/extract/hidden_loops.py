@@ -18,11 +18,11 @@ from cgra.frontend.lift.values import NotLiftableError
 from cgra.limits import MAX_LOOP_COPY_BYTES
 from cgra.llvmir.call_graph import CallGraph
 from cgra.llvmir.debug_info import Place
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import CASTS, IrInstruction
 
 # A loop that had no effect may leave these behind, for other code to share.
 _NO_WORK = ("br", "phi", "icmp", "getelementptr", "freeze", "alloca", "ret", "unreachable", *CASTS)
-_FLOATS = ("half", "bfloat", "float", "double")
 _EFFECTS = ("load", "store", "call", "invoke", "atomicrmw", "cmpxchg")
 _HINTS = ("@llvm.lifetime.", "@llvm.assume", "@llvm.experimental.")
 
@@ -86,7 +86,7 @@ def _does_more_than_call(cfg: Cfg, instances: Instances, loop: Loop, own: set[In
     exits = {to for label in loop.blocks for to in cfg.graph.succ[label]} - loop.blocks
     leaving = {value.text for to in exits for phi in cfg.blocks[to].phis for value in phi.operands}
     return any(
-        each.opcode in _EFFECTS or each.type in _FLOATS or each.result in leaving
+        each.opcode in _EFFECTS or each.type in FLOATS or each.result in leaving
         for block in cfg.own_blocks(loop)
         for each in block.instructions
         if _is_work(each) and next(instances.of(each), None) in own

@@ -9,6 +9,7 @@ from cgra.frontend.extract.loops import SourceLoop
 from cgra.frontend.extract.partition import Partition
 from cgra.frontend.kernel import Kernel
 from cgra.frontend.lift.live_ins import HostValue, MemoryCell
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import IrInstruction, Value, phi
 from cgra.llvmir.module import Block, Function
 from cgra.llvmir.syntax import NAME
@@ -19,7 +20,7 @@ Offloaded = tuple[SourceLoop, int, Iterable[tuple[str, str]]]
 _DECLINED = "cgra_launch_declined"
 
 _LOCAL = re.compile(f"%{NAME}")
-_AS_INTEGERS = {"half": "i16", "bfloat": "i16", "float": "i32", "double": "i64"}
+_AS_INTEGERS = {name: f"i{each.bits}" for name, each in FLOATS.items()}
 
 
 def host_program(kernel: Kernel, offloaded: Sequence[Offloaded], keep_loops: bool = False) -> str:

@@ -1,14 +1,10 @@
 """LLVM's types and constants as those of a graph, and the refusal of all that has no such form."""
 
-import struct
-
-import numpy as np
-
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.scalars import const
-from cgra.dfg.types import LLVM_FLOATS, Type, from_floats, is_float, is_small_float, is_type
+from cgra.dfg.types import Type, is_float, is_type, llvm_type
+from cgra.llvmir.floats import FLOATS, literal_bits, short_name
 
-_FLOATS = {theirs: ours for ours, theirs in LLVM_FLOATS.items()}
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": 0, "poison": 0}
 
 
@@ -21,8 +17,8 @@ class NotLiftableError(Exception):
 
 
 def graph_type(type: str) -> Type:
-    if type in _FLOATS or is_type(type):
-        return _FLOATS.get(type, type)
+    if type in FLOATS or is_type(type):
+        return short_name(type)
     if type.startswith("<") and not type.startswith("<{"):
         raise NotLiftableError(
             f"works on vectors ({type})",
@@ -46,17 +42,4 @@ def constant(type: Type, text: str) -> Const | None:
         return None
     if not is_float(type):
         return const(type, int(text))
-    if text.startswith(("0xH", "0xR")):
-        return Const(type, int(text[3:], 16))
-    if is_small_float(type):
-        return Const(type, int(from_floats(np.array([float(text)]), type)[0]))
-    # LLVM writes both kinds of float as a double, in hexadecimal where decimal would round.
-    double = (
-        bytes.fromhex(text[2:].zfill(16)) if text[:2] == "0x" else struct.pack(">d", float(text))
-    )
-    word = int.from_bytes(double)
-    if type == "f64":
-        return Const(type, word)
-    if word >> 52 & 0x7FF == 0x7FF:  # by hand, since a conversion would quieten a NaN
-        return Const(type, word >> 63 << 31 | 0xFF << 23 | word >> 29 & 0x7FFFFF)
-    return Const(type, int.from_bytes(struct.pack(">f", *struct.unpack(">d", double))))
+    return Const(type, literal_bits(llvm_type(type), text))

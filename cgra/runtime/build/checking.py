@@ -8,12 +8,13 @@ from collections.abc import Iterator
 
 from cgra.llvmir.data_layout import DataLayout
 from cgra.llvmir.debug_info import DebugInfo
+from cgra.llvmir.floats import short_name
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Block, Function, Module
 from cgra.llvmir.syntax import NAME
 from cgra.runtime.build.tracking import Site, Sites
 from cgra.runtime.build.undefined import Temporaries
-from cgra.runtime.data.elements import STORED, scalar_name
+from cgra.runtime.data.elements import STORED
 from cgra.runtime.native.layout import control_field
 
 DECLARATIONS = (
@@ -72,7 +73,7 @@ class _Checker:
             self._access(instruction.operands[0], self._bytes(instruction.type), 0, place)
         elif opcode == "store":
             value, address = instruction.operands
-            name = scalar_name(value.type)
+            name = short_name(value.type)
             stored = 1 << STORED.index(name) if name in STORED else _ANY_TYPE
             self._access(address, self._bytes(value.type), stored, place)
         elif is_division(instruction):

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.errors import InputError
 from cgra.frontend.kernel import Parameter
+from cgra.llvmir.floats import short_name
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Function, Module
 from cgra.llvmir.syntax import NAME, quote
-from cgra.runtime.data.elements import is_result, scalar_name
+from cgra.runtime.data.elements import is_result
 from cgra.runtime.native.layout import ARGUMENTS, PARAMETER_BYTES, PARAMETERS, constant_pointer
 
 PREPARE = "cgra.prepare"
@@ -112,7 +113,7 @@ def _arguments(out: Emitter, function: Function, places: Sequence[str]) -> list[
         if is_result(parameter.attributes):
             value = place
         elif re.fullmatch(r"i\d+", parameter.type):
-            value = out.from_word(out.value(f"load i64, ptr {place}"), scalar_name(parameter.type))
+            value = out.from_word(out.value(f"load i64, ptr {place}"), short_name(parameter.type))
         else:
             value = out.value(f"load {parameter.type}, ptr {place}, align 8")
         arguments.append(parameter._replace(text=value))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from cgra.frontend.cfg import Cfg, ModuleCopy, control_flow
 from cgra.frontend.kernel import Kernel
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Function, Module
 from cgra.llvmir.syntax import NAME
@@ -32,7 +33,7 @@ _ARITHMETIC = (
     *("fadd", "fsub", "fmul", "fdiv", "frem", "fcmp"),
     *("fptrunc", "fpext", "fptosi", "fptoui", "sitofp", "uitofp"),
 )
-_FLOAT = re.compile(r"\b(half|b?float|double)\b")
+_FLOAT = re.compile(rf"\b({'|'.join(FLOATS)})\b")
 _ONLY_BITS = re.compile(r"((llvm|cgra)\.)?(fabs|copysign|is\.fpclass|dbg|fake\.use).*")
 _SETS_NO_ERRNO = re.compile(
     r"((llvm|cgra)\.)?(f?m(in|ax)|floor|ceil|trunc|round|rint|nearbyint|fma|fmuladd|fpto).*"

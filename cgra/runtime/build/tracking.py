@@ -10,11 +10,12 @@ from typing import NamedTuple
 from cgra.frontend.c.symbols import source_name
 from cgra.llvmir.data_layout import DataLayout, sequence
 from cgra.llvmir.debug_info import DebugInfo
+from cgra.llvmir.floats import short_name
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Function, Module, Variable
 from cgra.llvmir.syntax import NAME, quote, unquote
 from cgra.runtime.build.statics import StaticObject
-from cgra.runtime.data.elements import Dtype, scalar_name, scalar_type
+from cgra.runtime.data.elements import Dtype, scalar_type
 from cgra.runtime.native.layout import control_field
 
 DECLARATIONS = (
@@ -171,7 +172,7 @@ class LocalMover:
             extents.append(repeated[0])
             type = repeated[1]
         place = source_name(self._debug, function)
-        dtype = scalar_type(scalar_name(type))
+        dtype = scalar_type(short_name(type))
         variable = Site(place, name.partition(".")[0], dtype, tuple(extents[1:]), function.symbol)
         site = self._sites.number(variable)
         wide = f"%{quote(f'cgra.count.{name}')}"

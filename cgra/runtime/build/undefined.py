@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.llvmir.debug_info import DebugInfo
+from cgra.llvmir.floats import FLOATS
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Module
 from cgra.runtime.build.tracking import Site, Sites
@@ -22,9 +23,6 @@ class Temporaries(Emitter):
 
     def fresh(self, stem: str = "v") -> str:
         return super().fresh("cgra.check")
-
-
-_FLOATS = ("half", "bfloat", "float", "double")
 
 
 def add_notes(module: Module, sites: Sites) -> None:
@@ -60,7 +58,7 @@ def _undefined(out: Emitter, instruction: IrInstruction) -> tuple[str, str] | No
         exact = out.value(f"{opcode} {wide} {left}, {right}")
         kept = out.resize(out.resize(exact, 2 * width, width), width, 2 * width, True)
         return out.value(f"icmp ne {wide} {exact}, {kept}"), "overflows a signed integer"
-    if opcode in ("fptosi", "fptoui") and operands[0].type in _FLOATS and width <= 64:
+    if opcode in ("fptosi", "fptoui") and operands[0].type in FLOATS and width <= 64:
         value = operands[0].text
         if operands[0].type != "double":
             value = out.value(f"fpext {operands[0]} to double")
