@@ -10,8 +10,9 @@ from cgra.nest.schedule import UnoptimisedCopy, nests_of
 from cgra.tune.nests.estimate import Capacity, NestEstimator
 from cgra.tune.nests.levels import chains, levels_of
 from cgra.tune.nests.moves import MOVES
+from cgra.tune.nests.operations import Jam
 from cgra.tune.nests.proposals import proposals
-from cgra.tune.nests.work import Jam, NestWork, delays_of
+from cgra.tune.nests.work import NestWork, delays_of
 
 PRODUCT = """
   for (int i = 0; i < 48; i++)
@@ -59,14 +60,39 @@ def test_a_triangle_has_half_the_iterations(nest_of):
 def test_a_register_tile_shares_its_loads(nest_of):
     nest = nest_of(PRODUCT)
     *_, (*outer, inner) = chains(levels_of(nest, {}))
-    counts = NestWork(nest, {}).in_each_iteration(inner.loop, jams(outer, 3, 4))
+    counts = NestWork(nest, {}, {}).in_each_iteration(inner.loop, jams(outer, 3, 4))
     assert counts.by_name == {"load": 7, "fmul": 12, "fadd": 12}
+
+
+def test_a_compound_op_counts_once(nest_of):
+    nest = nest_of(PRODUCT)
+    *_, (*outer, inner) = chains(levels_of(nest, {}))
+    fma = {"at": "all", "pattern": "fadd(fmul(a, b), c)"}
+    with_fma = capacity(custom_ops={"madd": fma})
+    work = NestWork(nest, {}, with_fma.compounds)
+    _, fused = work.forms_of_iteration(inner.loop, jams(outer, 3, 4))
+    assert fused.by_name == {"load": 7, "madd": 12}
+
+    def cycles(model):
+        estimator = NestEstimator(nest, {}, model)
+        *_, (i, j, _) = chains(estimator.levels)
+        return estimator.estimate({i: 6, j: 6}).cycles
+
+    assert cycles(with_fma) < 0.8 * cycles(capacity())
+
+
+def test_a_product_with_a_second_user_stays_out_of_a_compound_op(nest_of):
+    nest = nest_of(STENCIL.replace("c[i][j] =", "c[i][j] = (b[i][j] = a[i][j] * 3) +"))
+    *_, (_, inner) = chains(levels_of(nest, {}))
+    with_fma = capacity(custom_ops={"madd": {"at": "all", "pattern": "fadd(fmul(a, b), c)"}})
+    plain, fused = NestWork(nest, {}, with_fma.compounds).forms_of_iteration(inner.loop, ())
+    assert fused == plain
 
 
 def test_the_rows_of_a_stencil_share_theirs(nest_of):
     nest = nest_of(STENCIL)
     *_, (*outer, inner) = chains(levels_of(nest, {}))
-    counts = NestWork(nest, {}).in_each_iteration(inner.loop, jams(outer, 4))
+    counts = NestWork(nest, {}, {}).in_each_iteration(inner.loop, jams(outer, 4))
     assert counts.by_name == {"load": 6, "fadd": 12, "store": 4}
 
 
@@ -82,7 +108,7 @@ def test_the_rows_of_a_stencil_share_theirs(nest_of):
 def test_a_recurrence_is_found_with_its_distance(nest_of, statement, cycles):
     nest = nest_of(f"for (int j = 2; j < 47; j++) {statement};")
     [level] = levels_of(nest, {})
-    assert delays_of(NestWork(nest, {}), level.loop, capacity().latency).recurrence == cycles
+    assert delays_of(NestWork(nest, {}, {}), level.loop, capacity().latency).recurrence == cycles
 
 
 def test_the_estimate_is_near_a_run(nest_of):

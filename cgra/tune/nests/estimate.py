@@ -16,11 +16,13 @@ from typing import NamedTuple
 
 from cgra.models.fabric import Fabric
 from cgra.models.hosts.schema import Host
+from cgra.models.pattern import parse_pattern
 from cgra.nest.tree import LoopNest
 from cgra.tune.fill import most_ops, usable_slots
 from cgra.tune.nests.levels import Level, Values, chains, levels_of
+from cgra.tune.nests.operations import Jam, Jams, OpCounts
 from cgra.tune.nests.traffic import ByLevel, LoopSpeed, LoopTraffic
-from cgra.tune.nests.work import Delays, Jam, Jams, NestWork, OpCounts, delays_of
+from cgra.tune.nests.work import Delays, NestWork, delays_of
 
 # The factor by which each loop is jammed.
 Factors = Mapping[Level, int]
@@ -60,6 +62,8 @@ class Capacity:
         self.host = host
         self.most_ii = most_ii or fabric.contexts
         self.most_ops = most_ops(fabric)
+        usable = (name for name in fabric.compounds if name in fabric.units_with)
+        self.compounds = {name: parse_pattern(fabric.compounds[name]) for name in usable}
         self._slots = usable_slots(fabric)
         memory = fabric.memory
         ports = min(len(memory.ports), memory.banks or inf, len(self._units("load")))
@@ -138,7 +142,7 @@ class NestEstimator:
     def __init__(self, nest: LoopNest, values: Values, capacity: Capacity) -> None:
         self.levels = levels_of(nest, values)
         self.capacity = capacity
-        self._work = NestWork(nest, values)
+        self._work = NestWork(nest, values, capacity.compounds)
         self._delays: dict[Level, Delays] = {}
         self._speeds: dict[tuple[Level, Jams], LoopSpeed] = {}
         self._bodies: dict[tuple[Level, Jams], Estimate] = {}
@@ -231,12 +235,16 @@ class NestEstimator:
         if (level, jams) not in self._bodies:
             counts = self._work.in_each_iteration(level.loop, jams)
             launching = level.starts * self._launch(level, jams)
+            fastest = self._on_array(level, jams)
             running = min(
-                self._running(level, counts, level.mean_trips, level.starts),
+                self._running(level, fastest, level.mean_trips, level.starts),
                 self._packed(level, counts, OpCounts(Counter(), 0), level.starts),
             )
-            self._bodies[level, jams] = Estimate(launching + running, self.capacity.ops(counts))
+            self._bodies[level, jams] = Estimate(launching + running, self.capacity.ops(fastest))
         return self._bodies[level, jams]
+
+    def _on_array(self, level: Level, jams: Jams) -> OpCounts:
+        return min(self._work.forms_of_iteration(level.loop, jams), key=self.capacity.cycles)
 
     def _flattened(self, level: Level, jams: Jams) -> Estimate:
         """With both levels in one graph, the code between the loops takes slots in every turn."""
@@ -250,7 +258,7 @@ class NestEstimator:
             self._work.between_loops(level.loop, jams),
         )
         between_rows = parts[1].plus(parts[2])
-        counts = parts[0].plus(between_rows)
+        counts = self._on_array(inner, jams).plus(between_rows)
         restarted = sum(self._work.copies_of(name, jams) for name in inner.loop.carried)
         extra = _OPS_TO_FLATTEN + restarted + parts[1].total + parts[0].streams // 2
         # The caller takes one share of this for each group, but a group is no launch of its own.

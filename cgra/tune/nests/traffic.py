@@ -14,7 +14,8 @@ from typing import NamedTuple
 from cgra.models.fabric import Fabric
 from cgra.nest.tree import accesses_in
 from cgra.tune.nests.levels import Level
-from cgra.tune.nests.work import NestOp, NestWork
+from cgra.tune.nests.operations import NestOp
+from cgra.tune.nests.work import NestWork
 
 # For each loop that is jammed or tiled, the factor or the size. A size counts jammed iterations.
 ByLevel = Mapping[Level, int]

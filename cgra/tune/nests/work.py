@@ -9,11 +9,10 @@ counted by their addresses.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import product
 from math import prod
 from typing import NamedTuple
 
+from cgra.models.pattern import Pattern
 from cgra.nest.symbols import is_linear, symbols_in
 from cgra.nest.tree import (
     LOCAL,
@@ -27,83 +26,22 @@ from cgra.nest.tree import (
     loops_in,
     walk,
 )
+from cgra.tune.nests.compounds import with_compounds
 from cgra.tune.nests.levels import Values, evaluated
+from cgra.tune.nests.operations import FREE, Jams, NestOp, OpCounts, Stream
 
-
-class Jam(NamedTuple):
-    """So many iterations of the loop with this `counter` as its index run side by side."""
-
-    counter: str
-    step: int
-    factor: int
-
-
-Jams = tuple[Jam, ...]
-
-# These leave no op behind once the compiler has folded them.
-_FREE = ("copy", "sext", "zext", "trunc", "bitcast", "freeze", "ptrtoint", "inttoptr")
 _CALLED = re.compile(r"@(?:llvm\.)?(\w+)")
 # `reuse-loads` keeps a loaded value for up to about so many iterations.
 _REUSE_DISTANCE = 4
-
-
-class Stream(NamedTuple):
-    """The addresses of an affine access: `offset`, plus each slope times its index."""
-
-    array: str
-    slopes: frozenset[tuple[str, int]]
-    offset: int
-
-    def slope(self, index: str) -> int:
-        return dict(self.slopes).get(index, 0)
-
-    def copies(self, jams: Jams) -> Iterator["Stream"]:
-        moves = (
-            {copy * jam.step * self.slope(jam.counter) for copy in range(jam.factor)}
-            for jam in jams
-        )
-        return (Stream(self.array, self.slopes, self.offset + sum(by)) for by in product(*moves))
-
 
 # A load or store, by that name and by its stream if it has one.
 _Access = tuple[str, Stream | None]
 
 
-class NestOp(NamedTuple):
-    """A statement that the program needs. A load or store has a `stream` if it is affine."""
-
-    name: str
-    result: str
-    inputs: tuple[str, ...]
-    array: str | None = None
-    stream: Stream | None = None
-    size: int = 0
-
-
-@dataclass(frozen=True)
-class OpCounts:
-    """The ops of one jammed iteration by name, and how many streams give them addresses."""
-
-    by_name: Counter[str]
-    streams: int
-
-    @property
-    def total(self) -> int:
-        return self.by_name.total()
-
-    def fused(self, name: str, into: str) -> "OpCounts":
-        """With one op of that name fewer for each op that can take it in."""
-        return OpCounts(self.by_name - Counter({name: self.by_name[into]}), self.streams)
-
-    def plus(self, other: "OpCounts", times: int = 1) -> "OpCounts":
-        more = Counter({name: times * count for name, count in other.by_name.items()})
-        return OpCounts(self.by_name + more, self.streams + times * other.streams)
-
-
 class NestWork:
     """The operations of a nest's loops, at the given values of its parameters."""
 
-    def __init__(self, nest: LoopNest, values: Values) -> None:
+    def __init__(self, nest: LoopNest, values: Values, compounds: Mapping[str, Pattern]) -> None:
         self._values = values
         self._loops = loops_in(nest.body)
         self._indices = {loop.index for loop in self._loops}
@@ -111,6 +49,11 @@ class NestWork:
         self._drop_addressing()
         self._varies = self._variation(nest)
         self._split = {id(loop): self._inside_and_hoisted(loop) for loop in self._loops}
+        self._fused = {
+            key: with_compounds(inside, compounds, self._varies)
+            for key, (inside, _) in self._split.items()
+            if compounds
+        }
         self._counts: dict[tuple[int, Jams], OpCounts] = {}
 
     def operations(self, loop: CountedLoop) -> list[NestOp]:
@@ -123,6 +66,13 @@ class NestWork:
 
     def in_each_iteration(self, loop: CountedLoop, jams: Jams) -> OpCounts:
         return self._counted(loop, self._split[id(loop)][0], jams)
+
+    def forms_of_iteration(self, loop: CountedLoop, jams: Jams) -> list[OpCounts]:
+        """Without and with compound ops, which may be on too few PEs to gain."""
+        forms = [self.in_each_iteration(loop, jams)]
+        if id(loop) in self._fused:
+            forms.append(self._counted(loop, self._fused[id(loop)], jams))
+        return forms
 
     def hoisted(self, loop: CountedLoop, jams: Jams) -> OpCounts:
         """What the compiler moves out of an innermost loop, so that the host does it."""
@@ -249,7 +199,7 @@ class NestWork:
                 copies = set(each.stream.copies(jams))
                 # What the iteration has just stored needs no load.
                 streams[each.name] |= copies - streams["store"]
-            elif each.name not in _FREE:
+            elif each.name not in FREE:
                 names = (each.result,) if each.result else each.inputs
                 counts[each.name] += max((self.copies_of(name, jams) for name in names), default=1)
         loads = streams["load"]
@@ -295,7 +245,7 @@ def delays_of(work: NestWork, loop: CountedLoop, latency: Callable[[str], int]) 
             for start, cycles in since.get(name, {}).items():
                 paths[start] = max(cycles, paths.get(start, 0))
         # Loads and stores of a stream are forwarded in registers, so a recurrence skips them.
-        cycles = 0 if each.name in _FREE or each.stream else latency(each.name)
+        cycles = 0 if each.name in FREE or each.stream else latency(each.name)
         if each.name == "load":
             paths |= since.get(each.stream, {each.stream or each.array: 0})
         paths = {start: before + cycles for start, before in paths.items()}
