@@ -160,6 +160,43 @@ def test_a_copy_is_priced_by_its_bytes(case):
     assert slow.accesses == 200
 
 
+TEXTS = """#include <string.h>
+int f(char *a, char *b, int n) {{
+  a[9] = b[9] = 0;
+  b[4] = '{}';
+  return {};
+}}"""
+TEXT_ARGS = {name: {"size": 400, "range": [ord("x"), ord("x")]} for name in "ab"} | {"n": 400}
+
+
+@pytest.mark.parametrize(
+    ("name", "call", "fifth", "size"),
+    [
+        ("memcmp", "memcmp(a, b, n) < 0", "y", 5),
+        ("memcmp", "memcmp(a, b, n) < 0", "x", 400),
+        ("strncmp", "strncmp(a, b, n) < 0", "x", 10),
+        ("strncmp", "strncmp(a, b, n - 397) < 0", "y", 3),
+        ("strcmp", "strcmp(a, b) < 0", "y", 5),
+        ("strcpy", "*strcpy(a, b)", "y", 9),
+        ("strncpy", "*strncpy(a, b, n)", "y", 400),
+    ],
+)
+def test_a_call_is_priced_by_the_bytes_that_it_reaches(case, ends, name, call, fifth, size):
+    texts = case(TEXTS.format(fifth, call), args=TEXT_ARGS)
+    assert round(texts.cost(calls_per_byte={name: 10_000}).cpu.cycles / 10_000) == size
+    assert ends == [SAME]
+
+
+def test_rounding_to_a_long_has_a_price(case, ends):
+    source = """#include <math.h>
+    void f(int *y, float *z) {
+      for (int i = 0; i < 8; i++) y[i] = lround(i - 3.5) + 9 * lrint(i - 3.5) + lroundf(z[i]);
+    }"""
+    rounding = case(source, args={"y": {"size": 8}, "z": {"size": 8}})
+    assert rounding.cost(isa="rv32im").cpu.emulated == {"float", "double"}
+    assert ends == [SAME]
+
+
 NESTS = """static void scale(int *v, int n, int by) {
   for (int i = 0; i < n; i++) v[i] *= by;
 }

@@ -12,7 +12,8 @@ from cgra.cost.host.record import HostWork, NotCostedError
 from cgra.models.hosts.schema import Host
 
 # How many times a library function touches each byte that it is given, where that is not once.
-_TOUCHES = dict.fromkeys(("memcpy", "memmove", "memcmp", "bcmp", "strcmp", "strncmp"), 2)
+_TOUCHES = dict.fromkeys(("memcpy", "memmove", "strcpy", "strncpy"), 2)
+_TOUCHES |= dict.fromkeys(("memcmp", "bcmp", "strcmp", "strncmp"), 2)
 
 
 @dataclass

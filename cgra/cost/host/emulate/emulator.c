@@ -59,10 +59,11 @@ static word host_pointer(word address) {
   return address ? emulation->base + (address & emulation->mask) : 0;
 }
 
-static word common_prefix(const char *first, const char *second) {
-  word length = 0;
-  while (first[length] && first[length] == second[length]) length++;
-  return length + 1;
+/* A comparison ends at the first bytes that differ, and that of texts also at their end. */
+static word compared_bytes(const char *first, const char *second, word most, int is_text) {
+  for (word at = 0; at < most; at++)
+    if (first[at] != second[at] || (is_text && !first[at])) return at + 1;
+  return most;
 }
 
 /* The heap lasts for one call of the kernel, and only its last block can be used again. */

@@ -14,21 +14,24 @@ from cgra.cost.host.emulate.steps import REGISTERS, TEMPORARIES, ZERO, HostStep
 from cgra.models.hosts.schema import Host
 from cgra.runtime.build.jit import support
 
+# Rounding modes, as an instruction numbers them.
+_TO_NEAREST_EVEN = 0
 _TOWARDS_ZERO = 1
+_TO_NEAREST_AWAY = 4
 _RESULT = TEMPORARIES[3]
 _ARE_APART = "cgra_are_apart"
 
 
 class _Routine(NamedTuple):
     """`takes` and `gives` have a letter for each value: float, double, int, long long, pointer or
-    size. `operation` computes the result. `sized_by` is the argument that counts bytes.
+    size. `operation` computes the result. `measure` gives the bytes that it goes through.
     """
 
     takes: str
     gives: str
     operation: str
     immediate: int = 0
-    sized_by: int | None = None
+    measure: str = ""
 
 
 _MATHS = {
@@ -58,6 +61,8 @@ def _soft_floats(mode: str, letter: str, suffix: str) -> Iterator[tuple[str, _Ro
             yield f"__{float}{size}{mode}", _Routine(integer, letter, f"fcvt.{suffix}.{word}{sign}")
     ending = "f" if letter == "f" else ""
     yield f"ldexp{ending}", _Routine(f"{letter}i", letter, f"scale.{suffix}")
+    yield f"lrint{ending}", _Routine(letter, "l", f"fcvt.l.{suffix}", _TO_NEAREST_EVEN)
+    yield f"lround{ending}", _Routine(letter, "l", f"fcvt.l.{suffix}", _TO_NEAREST_AWAY)
     yield f"__powi{mode}2", _Routine(f"{letter}i", letter, f"power.{suffix}")
     for count, names in _MATHS.items():
         for name in names.split():
@@ -76,12 +81,15 @@ _ROUTINES = {
     "__ashldi3": _Routine("li", "l", "sll"),
     "__lshrdi3": _Routine("li", "l", "srl"),
     "__ashrdi3": _Routine("li", "l", "sra"),
-    **dict.fromkeys(("memcpy", "memmove"), _Routine("ppz", "p", "call", sized_by=2)),
-    **dict.fromkeys(("memcmp", "bcmp", "strncmp"), _Routine("ppz", "i", "call", sized_by=2)),
-    "memset": _Routine("piz", "p", "call", sized_by=2),
-    "strlen": _Routine("p", "l", "call"),
+    **dict.fromkeys(("memcpy", "memmove"), _Routine("ppz", "p", "call", measure="given")),
+    **dict.fromkeys(("memcmp", "bcmp"), _Routine("ppz", "i", "call", measure="equal")),
+    "memset": _Routine("piz", "p", "call", measure="given"),
+    "strlen": _Routine("p", "l", "call", measure="first_string"),
+    "strcpy": _Routine("pp", "p", "call", measure="second_string"),
+    "strncpy": _Routine("ppz", "p", "call", measure="given"),
+    "strcmp": _Routine("pp", "i", "call", measure="equal_text"),
+    "strncmp": _Routine("ppz", "i", "call", measure="equal_text_up_to"),
     _ARE_APART: _Routine("pp", "i", "call"),
-    "strcmp": _Routine("pp", "i", "call"),
     "rand": _Routine("", "i", "call"),
     "srand": _Routine("i", "", "call"),
     **dict.fromkeys(("malloc", "_Znwm", "_Znam"), _Routine("z", "p", "allocate")),
@@ -127,15 +135,11 @@ def _body(symbol: str, routine: _Routine, name: str) -> Iterator[HostStep]:
         yield HostStep("mul", a, a, b)
         yield HostStep("note", a=a, library=name)
         b = ZERO
-    if symbol == "strcmp":
-        yield HostStep("common_prefix", _RESULT, a, b)
+    if routine.measure:
+        yield HostStep(f"bytes.{routine.measure}", _RESULT, a, b, c)
         yield HostStep("note", a=_RESULT, library=name)
     refusal = "it allocates more memory than the emulator has"
     yield HostStep(routine.operation, _RESULT, a, b, c, immediate, refusal=refusal)
-    if symbol == "strlen":
-        yield HostStep("note", a=_RESULT, library=name)
-    if routine.sized_by is not None:
-        yield HostStep("note", a=TEMPORARIES[routine.sized_by], library=name)
 
 
 def _arguments(letters: str, host: Host) -> Iterator[HostStep]:
