@@ -27,15 +27,19 @@ def host_energy(host: Host, work: HostWork, words: WordPrices) -> dict[str, floa
 def launch_energy(
     model: Model, fabric: Fabric, totals: LoopTotals, ii: int, array_pj: float, words: WordPrices
 ) -> dict[str, float]:
-    """By part, without the host program's work. The host sets transfers up, and else waits."""
+    """By part, without the host program's work.
+
+    The host sets transfers up and writes programs, and else waits.
+    """
     prices = model.energy
     moved_words = totals.dma_bytes * 8 / PRICED_BITS
     words_within = totals.transfers.moved_bytes * 8 / PRICED_BITS
-    waiting = totals.total_cycles - totals.transfers.hidden_cycles
+    waiting = totals.total_cycles - totals.transfers.hidden_cycles - totals.writing_cycles
+    working = totals.transfers.host_cycles + totals.writing_cycles
     written = totals.loads * ii * len(fabric.units) + totals.resident_switches * _SWITCH_SIZE
     return {
         "host_waiting": waiting * model.host.energy.waiting,
-        "host_working": totals.transfers.host_cycles * model.host.energy.working,
+        "host_working": working * model.host.energy.working,
         "array": array_pj,
         "configuration": written * prices.configure,
         "dma": moved_words * (prices.dma + words.scratchpad)

@@ -34,9 +34,11 @@ def with_program_loads(
     assert fabric.sequencer is not None
     fits = all_lengths is not None and all_lengths <= fabric.contexts
     writes = min(totals.loads, 1) if fits else totals.loads
-    writing = program.length * len(fabric.units) * fabric.sequencer.write_cycles
-    further = totals.loads * fabric.sequencer.load_cycles + writes * writing
-    return replace(totals, configure_cycles=totals.configure_cycles + further)
+    writing = writes * program.length * len(fabric.units) * fabric.sequencer.write_cycles
+    further = totals.loads * fabric.sequencer.load_cycles + writing
+    return replace(
+        totals, configure_cycles=totals.configure_cycles + further, writing_cycles=writing
+    )
 
 
 def program_statistics(

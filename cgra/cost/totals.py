@@ -21,6 +21,7 @@ class LoopTotals:
     `straddles` are the accesses that touched one bank word more than their size needs.
     `configure_cycles` go to the configuration's `loads`, and to `resident_switches` that need none.
     Loading at those too would have taken `resident_saved_cycles` more.
+    In `writing_cycles` of them, the host writes a sequenced array's program.
     `dma_cycles` are those in which the array stood still for the `transfers`.
     """
 
@@ -36,6 +37,7 @@ class LoopTotals:
     loads: int = 0
     resident_switches: int = 0
     resident_saved_cycles: int = 0
+    writing_cycles: int = 0
     transfers: TransferEvents = NO_TRANSFERS
     traffic: tuple[ArrayTraffic, ...] = ()
     peak_bytes: int = 0

@@ -53,6 +53,14 @@ def test_the_whole_cost_has_the_launch_the_load_and_the_writing(dot):
     assert loop.energy_split["memory"] > 0
 
 
+def test_the_host_works_while_it_writes_a_program(dot):
+    (loop,) = dot.loops
+    writing = 16 * 3 * loop.length
+    energy = dot.cost.energy_pj
+    assert energy["host_working"] == 15 * (dot.host_cycles + writing)
+    assert energy["host_waiting"] == 1.5 * (dot.cost.array_cycles - writing)
+
+
 @pytest.mark.parametrize("n", [1, 2, 3, 4])
 def test_a_saved_program_runs_every_trip_count(dot, tmp_path, n):
     path = tmp_path / "dot.json"
