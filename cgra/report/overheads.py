@@ -15,18 +15,19 @@ _MOST_BANKS = 256
 def host_advice(result: JobResult) -> str:
     """It is "" where the array takes at least half of the total cycles."""
     cost = result.cost
-    if cost is None or cost.host_cycles <= cost.array_cycles:
+    if cost is None or cost.host_alone_cycles <= cost.array_cycles:
         return ""
-    worst = max(kernel_parts(result), key=lambda part: part.cost.host_cycles)
+    worst = max(kernel_parts(result), key=lambda part: part.cost.host_alone_cycles)
     if worst.loop is None:
         where = worst.name
     elif worst.on == "host":
         where = f"in {worst.name}, which is not on the array"
     else:
         where = f"in launching {worst.name}"
+    alone = cost.host_alone_cycles
     return (
-        f"The host takes {percent(cost.host_cycles / cost.total_cycles)} of the total cycles, "
-        f"and {percent(worst.cost.host_cycles / cost.host_cycles)} of that {where}."
+        f"The host takes {percent(alone / cost.total_cycles)} of the total cycles, "
+        f"and {percent(worst.cost.host_alone_cycles / alone)} of that {where}."
     )
 
 

@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 import cgra
+from cgra.cost.whole import KernelCost
 from cgra.flow.loop_result import LoopResult
 from cgra.passes.outcome import Decision
 from cgra.report.kept import kept_in_words
-from cgra.report.overheads import overhead_advice
+from cgra.report.overheads import host_advice, overhead_advice
 
 STRIDED = """void f(int *a, int *b, int n) {
     for (int i = 0; i < n; i++) b[8 * i] = a[8 * i] + a[8 * i + 512] + a[8 * i + 1024];
@@ -60,3 +62,12 @@ def test_kept_changes_are_told_once_and_undone_ones_only_counted():
         kept_in_words(replace(loop, decisions=loop.decisions[3:])) == "Nothing, of 1 change tried."
     )
     assert kept_in_words(replace(loop, decisions=())) == ""
+
+
+def test_the_hosts_share_leaves_out_what_it_does_while_the_array_runs():
+    def advice(overlapped):
+        cost = KernelCost(100, host_cycles=60, array_cycles=40, overlapped_cycles=overlapped)
+        return host_advice(SimpleNamespace(cost=cost, outside_loops=cost, loops=(), schedule=None))
+
+    assert advice(10).startswith("The host takes 56% of the total cycles")
+    assert advice(30) == ""
