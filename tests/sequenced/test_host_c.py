@@ -62,9 +62,11 @@ def test_a_nan_keeps_its_sign_in_c(tmp_path):
         ("%v = zext i32 %n to i128", "values of LLVM's type i128"),
         ("%v = alloca i32, i32 %n", "local array of variable length"),
         ("%v = call ptr @malloc(i64 8)", "calls 'malloc'"),
+        ('call void @"a\\22); int b(\\22"()', "no name in C"),
     ],
 )
 def test_what_cannot_be_written_is_named(body, message):
-    text = f"declare ptr @malloc(i64)\ndefine void @f(i32 %n) {{\nentry:\n  {body}\n  ret void\n}}"
+    declared = 'declare ptr @malloc(i64)\ndeclare void @"a\\22); int b(\\22"()'
+    text = f"{declared}\ndefine void @f(i32 %n) {{\nentry:\n  {body}\n  ret void\n}}"
     with pytest.raises(NotInCError, match=message):
         CProgram(read_module(text), ["f"], (), {})

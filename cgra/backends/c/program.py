@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from cgra.backends.c.functions import CFunction
 from cgra.backends.c.signature import signature
-from cgra.backends.c.values import CNames, NotInCError, c_type
+from cgra.backends.c.values import CNames, NotInCError, c_type, linked_name
 from cgra.backends.c.variables import variable_text
 from cgra.llvmir.data_layout import DataLayout
 from cgra.llvmir.debug_info import DebugInfo
@@ -109,7 +109,7 @@ class CProgram:
             self._definitions.append("\n".join(lines))
         else:
             _require_plain_call(function)
-            self._declarations.append(f'{translated.head()} __asm__("{symbol}");')
+            self._declarations.append(f'{translated.head()} __asm__("{linked_name(symbol)}");')
 
 
 def _require_plain_call(function: Function) -> None:

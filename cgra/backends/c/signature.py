@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cgra.backends.c.values import NotInCError
+from cgra.backends.c.values import NotInCError, linked_name
 from cgra.llvmir.debug_info import DebugInfo, MetadataNode
 from cgra.llvmir.module import Function
 
@@ -31,7 +31,8 @@ def signature(function: Function, names: list[str], debug: DebugInfo) -> CSignat
     if any(_is_aggregate(type, debug) for type in types) or len(types) != len(names) + 1:
         raise NotInCError("takes or returns a struct by value")
     parameters = [_declared(*each, debug) for each in zip(types[1:], names, strict=True)]
-    text = _declared(types[0], f"{function.symbol}({', '.join(parameters) or 'void'})", debug)
+    listed = ", ".join(parameters) or "void"
+    text = _declared(types[0], f"{linked_name(function.symbol)}({listed})", debug)
     return CSignature(text, tuple(dict.fromkeys(re.findall(r"\b(?:struct|union) \w+", text))))
 
 

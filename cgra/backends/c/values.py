@@ -71,6 +71,13 @@ def identifier(name: str) -> str:
     return re.sub(r"\W", "_", unquote(name), flags=re.ASCII)
 
 
+def linked_name(symbol: str) -> str:
+    """A symbol as the linker knows it. It goes into the C text as it is, so it must be plain."""
+    if not re.fullmatch(r"(?!\d)[\w$]+", symbol):
+        raise NotInCError(f"has the symbol {symbol!r}, which is no name in C")
+    return symbol
+
+
 class CNames:
     """The C identifiers of one scope. Each has the prefix, and so is no keyword or macro."""
 

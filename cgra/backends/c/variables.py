@@ -3,7 +3,7 @@
 import textwrap
 
 from cgra.backends.c.functions import ALIGNMENT
-from cgra.backends.c.values import NotInCError
+from cgra.backends.c.values import NotInCError, linked_name
 from cgra.llvmir.constants import value_bytes
 from cgra.llvmir.data_layout import DataLayout
 from cgra.llvmir.module import Variable
@@ -14,7 +14,7 @@ _LINE = 100
 def variable_text(variable: Variable, name: str, is_shared: bool, layout: DataLayout) -> str:
     """One that other files may share is weak, so that the user's own definition wins."""
     const = "const " * variable.constant
-    label = f' __asm__("{variable.symbol}")' if is_shared else ""
+    label = f' __asm__("{linked_name(variable.symbol)}")' if is_shared else ""
     if not variable.initial:
         return f"extern {const}uint8_t {name}[]{label};"
     try:
