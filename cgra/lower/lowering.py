@@ -27,9 +27,11 @@ from cgra.lower.prepare import prepare
 from cgra.lower.regions.placing import place_in_regions
 from cgra.lower.selects import split_selects
 from cgra.lower.widening import use_widening_products
+from cgra.lower.remembering import remembered
 from cgra.models.fabric import Fabric
 
 
+@remembered
 def lower(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> Dfg:
     """Raises UnsupportedError. A structure-only graph stays as it is.
 

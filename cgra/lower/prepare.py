@@ -16,9 +16,11 @@ from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import bits
 from cgra.lower.copies import restore_casts
 from cgra.lower.waits import with_waits
+from cgra.lower.remembering import remembered
 from cgra.models.fabric import Fabric
 
 
+@remembered
 def prepare(dfg: Dfg, fabric: Fabric) -> Dfg:
     """It refuses nothing. A structure-only graph stays as it is."""
     if dfg.structural:

@@ -26,6 +26,7 @@ from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect
 from cgra.dfg.scalars import Scalar
 from cgra.lower.copies import COPIES
+from cgra.lower.remembering import remembered
 from cgra.models.fabric import Fabric
 
 # Each value that waits takes a register for each iteration. A judgement, as are the next two.
@@ -36,6 +37,7 @@ _OCCUPANCY = 0.9
 _SHORT_ROW = 4
 
 
+@remembered
 def with_waits(dfg: Dfg, fabric: Fabric) -> Dfg:
     """The graph with its carriers turned into distances. Any other graph stays as it is."""
     if dfg.control is None or not any(jump.carriers for jump in dfg.control.jumps):

@@ -16,6 +16,7 @@ from cgra.errors import UnsupportedError
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.lower.lowering import lower
+from cgra.lower.prepare import prepare
 from cgra.lower.regions.profiled import profiled_manifest
 from cgra.lower.waits import with_waits
 from cgra.mapper.bounds.mii import find_bounds
@@ -80,7 +81,6 @@ class Profiler:
         self._memo = memo
         self._runnable: dict[str, Dfg] | None = None
         self._shares: dict[str, float] | None = None
-        self._waiting: dict[Dfg, Dfg] = {}
         self._iis: dict[str, int] = {}
         self._profiles: dict[object, dict[str, LoopProfile]] = {}
 
@@ -168,16 +168,11 @@ class Profiler:
         replacements = []
         for name, depth in depths.items():
             loop, plan = self._loops[name], plans[name]
-            graph = self._with_waits(source_graph(loop, plan, depth))
+            # An irregular nest's idle iterations count too.
+            graph = with_waits(source_graph(loop, plan, depth), self._fabric)
             replacements.append(Replacement(loop, depth, plan.shared, graph))
         profiles = profile(standing_in(self._request(), replacements, self._fabric), self._memo)
         return dict(zip(depths, profiles, strict=True))
-
-    def _with_waits(self, graph: Dfg) -> Dfg:
-        """An irregular nest's idle iterations count too. Most graphs are in several profiles."""
-        if graph not in self._waiting:
-            self._waiting[graph] = with_waits(graph, self._fabric)
-        return self._waiting[graph]
 
     def _runnable_loops(self, plans: Plans) -> dict[str, Dfg]:
         if self._runnable is None:
@@ -186,6 +181,7 @@ class Profiler:
                 if plans[name].first_only:
                     continue
                 with suppress(UnsupportedError):
-                    graph = source_graph(loop, plans[name])
+                    # The loop's own build starts from the prepared graph, and so shares this work.
+                    graph = prepare(source_graph(loop, plans[name]), self._fabric)
                     self._runnable[name] = lower(graph, self._fabric, plans[name].assume_fit)
         return self._runnable

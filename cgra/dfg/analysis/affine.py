@@ -12,6 +12,7 @@ the host to make at launch.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import gcd
 from typing import Literal
 
@@ -33,6 +34,8 @@ _VIEWS: tuple[View, ...] = ("low", "signed", "unsigned")
 _MAX_TERMS = 24
 _MAX_DEGREE = 5
 _MAX_ROUNDS = 8
+# A form may wait for those of so many ops in a row. Each takes several of Python's 1,000 frames.
+_MAX_RECURSION = 24
 # An index that is narrower than this may well wrap on purpose, as in a ring buffer.
 _MIN_SPECULATED_BITS = 32
 
@@ -59,7 +62,11 @@ class Affine(IterationSpace):
     def form(self, operand: Operand, view: View = "low") -> Polynomial:
         key = operand, view
         if (form := self._forms.get(key)) is None:
-            form = self._forms[key] = self._form(operand, view)
+            if isinstance(operand.source, Scalar) and not operand.distance:
+                form = _invariant_form(operand.source, view)
+            else:
+                form = self._form(operand, view)
+            self._forms[key] = form
         return form
 
     def invariant(self, scalar: Scalar, view: View = "low") -> Polynomial:
@@ -86,9 +93,11 @@ class Affine(IterationSpace):
         carried = dict.fromkeys(u for u in dfg.uses() if u.distance and self._may_be_affine(u))
         unsolved = [(use, view) for use in carried for view in _VIEWS]
         solved: dict[tuple[Operand, View], Polynomial] = {}
+        # A launch test belongs to the node that first needs it, so then all are visited in order.
+        in_order = dfg.nodes if self._speculative else _far_down_chains(dfg)
         for _ in range(_MAX_ROUNDS):
             self._forms = solved.copy()
-            for node in dfg.nodes:
+            for node in in_order:
                 self._visit(node)
             found = {key: form for key in unsolved if (form := self._solve(*key))}
             if not found:
@@ -268,6 +277,22 @@ _ARITHMETIC: dict[str, Callable[[Polynomial, Polynomial], Polynomial]] = {
     "sub": Polynomial.__sub__,
     "mul": Polynomial.__mul__,
 }
+
+
+@lru_cache(maxsize=1 << 14)
+def _invariant_form(scalar: Scalar, view: View) -> Polynomial:
+    """It is the same in every graph, and a loop's graphs have much the same scalars."""
+    return Affine(Dfg("", ()))._form(Operand(scalar), view)
+
+
+def _far_down_chains(dfg: Dfg) -> list[Node]:
+    """The nodes at the end of long chains of rules. Others' forms are found only on demand."""
+    lengths: dict[object, int] = {}
+    for node in dfg.nodes:
+        if node.opcode.name in _OPS_WITH_RULES:
+            sources = (use.source for use in node.operands if isinstance(use.source, str))
+            lengths[node.name] = 1 + max((lengths.get(name, 0) for name in sources), default=0)
+    return [node for node in dfg.nodes if lengths.get(node.name, 0) > _MAX_RECURSION]
 
 
 def _is_small(form: Polynomial) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from cgra.dfg.formulas import apply, resize
 from cgra.dfg.graph import Operand
@@ -138,16 +138,20 @@ class Polynomial:
 
     def scalar(self, type: Type = "i64") -> Scalar:
         """The low bits of an invariant polynomial. Equal polynomials give equal scalars."""
-        total: Scalar = const(type, 0)
-        terms = self.wrapped(type).terms.items()
-        for monomial, coefficient in sorted(terms, key=_canonical_order):
-            product: Scalar = const(type, 1)
-            for atom in monomial:
-                assert isinstance(atom, Scalar)
-                product = apply("mul", product, resize(atom, type))
-            name = "sub" if coefficient < 0 else "add"
-            total = apply(name, total, apply("mul", product, abs(coefficient)))
-        return total
+        return _sum_of(frozenset(self.wrapped(type).terms.items()), type)
+
+
+@lru_cache(maxsize=1 << 14)
+def _sum_of(terms: frozenset[tuple[Monomial, int]], type: Type) -> Scalar:
+    total: Scalar = const(type, 0)
+    for monomial, coefficient in sorted(terms, key=_canonical_order):
+        product: Scalar = const(type, 1)
+        for atom in monomial:
+            assert isinstance(atom, Scalar)
+            product = apply("mul", product, resize(atom, type))
+        name = "sub" if coefficient < 0 else "add"
+        total = apply(name, total, apply("mul", product, abs(coefficient)))
+    return total
 
 
 def _canonical_order(term: tuple[Monomial, int]) -> tuple[bool, bool, str]:

@@ -65,7 +65,10 @@ def delayed(value: Operand, use: Operand) -> Operand:
 
 def map_inputs(node: Node, change: Callable[[Operand], Operand]) -> Node:
     operands = tuple(map(change, node.operands))
-    return replace(node, operands=operands, predicate=node.predicate and change(node.predicate))
+    predicate = node.predicate and change(node.predicate)
+    if operands == node.operands and predicate == node.predicate:
+        return node
+    return replace(node, operands=operands, predicate=predicate)
 
 
 def map_operands(dfg: Dfg, change: Callable[[Operand], Operand]) -> Dfg:

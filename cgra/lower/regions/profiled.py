@@ -7,9 +7,11 @@ from cgra.dfg.manifest import Manifest, manifest_of
 from cgra.lower.pieces import mark_range
 from cgra.lower.prepare import prepare
 from cgra.lower.regions.placing import place_in_regions
+from cgra.lower.remembering import remembered
 from cgra.models.fabric import Fabric
 
 
+@remembered
 def profiled_manifest(source: Dfg, fabric: Fabric) -> Manifest:
     """Passes change the order and the number of accesses, but hardly the bytes that they touch."""
     manifest = manifest_of(source)
