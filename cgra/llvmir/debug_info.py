@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -126,6 +126,7 @@ def _base_name(quoted: str) -> str:
     return PurePath(unquote(quoted)).name
 
 
+@lru_cache(maxsize=1 << 15)
 def _record(text: str) -> MetadataNode:
     if not (node := _NODE.fullmatch(text)):
         return MetadataNode("", {})

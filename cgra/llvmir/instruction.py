@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from cgra.llvmir.syntax import NAME, split, words
@@ -86,14 +86,7 @@ class IrInstruction:
 
     @cached_property
     def parts(self) -> Parts:
-        rest = _ATTACHMENT.sub("", self._rest)
-        flags = []
-        while (first := rest.partition(" ")[0]) in _FLAGS or first.startswith("inrange("):
-            flags.append(first)
-            rest = " ".join(words(rest)[1:])
-        parts = _READERS.get(self.opcode, lambda _: Parts())(rest)
-        labels = parts.labels or tuple(_LABEL.findall(rest))
-        return Parts(parts.type, parts.operands, labels, tuple(flags), parts.detail)
+        return _parts(self.opcode, _ATTACHMENT.sub("", self._rest))
 
     @property
     def type(self) -> str:
@@ -119,6 +112,18 @@ class IrInstruction:
     def incoming(self) -> dict[str, Value]:
         """A phi's value for each predecessor."""
         return dict(zip(self.labels, self.operands, strict=True))
+
+
+@lru_cache(maxsize=1 << 15)
+def _parts(opcode: str, rest: str) -> Parts:
+    """A run reads many copies of one module."""
+    flags = []
+    while (first := rest.partition(" ")[0]) in _FLAGS or first.startswith("inrange("):
+        flags.append(first)
+        rest = " ".join(words(rest)[1:])
+    parts = _READERS.get(opcode, lambda _: Parts())(rest)
+    labels = parts.labels or tuple(_LABEL.findall(rest))
+    return Parts(parts.type, parts.operands, labels, tuple(flags), parts.detail)
 
 
 def phi(name: str, incoming: Mapping[str, Value]) -> IrInstruction:
