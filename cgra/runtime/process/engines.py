@@ -105,7 +105,8 @@ class Engines:
 
     def _cheaper(self, instructions: int) -> Literal["numpy", "native"]:
         compiling = cycles = 0.0
-        for configuration in map(self._configuration, self._loops):
+        launched = (k for k, loop in self._loops.items() if not loop.is_spare)
+        for configuration in map(self._configuration, launched):
             ops = sum(len(context.instructions) for context in configuration.contexts)
             compiling += _COMPILE_LOOP + _COMPILE_INSTRUCTION * ops
             cycles = max(cycles, instructions / (ops + _LOOP_CONTROL) * configuration.ii)
