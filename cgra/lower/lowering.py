@@ -25,9 +25,9 @@ from cgra.lower.operands import limit_immediates, limit_initial_values, tap_live
 from cgra.lower.pieces import mark_carried, mark_range
 from cgra.lower.prepare import prepare
 from cgra.lower.regions.placing import place_in_regions
+from cgra.lower.remembering import remembered
 from cgra.lower.selects import split_selects
 from cgra.lower.widening import use_widening_products
-from cgra.lower.remembering import remembered
 from cgra.models.fabric import Fabric
 
 

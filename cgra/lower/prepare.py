@@ -15,8 +15,8 @@ from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import bits
 from cgra.lower.copies import restore_casts
-from cgra.lower.waits import with_waits
 from cgra.lower.remembering import remembered
+from cgra.lower.waits import with_waits
 from cgra.models.fabric import Fabric
 
 
