@@ -21,6 +21,7 @@ import random
 import re
 import sys
 import tempfile
+import time
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,6 +38,7 @@ from cgra.flow.entered import entered_loops
 from cgra.flow.running import run_job
 from cgra.frontend.extract.loops import find_loops
 from cgra.frontend.kernel import Kernel
+from cgra.own_process import configure_process
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.support.random_nests import RandomProgram, random_schedule, source_of
@@ -142,6 +144,12 @@ def run_batch(first: int, arguments: argparse.Namespace) -> Outcome:
     return Outcome(first, dict(counts), failures, sum(os.times()[:4]) - start)
 
 
+def _start_worker() -> None:
+    """Time limits run on the CPU's clock, so that a busy machine searches as far as an idle one."""
+    configure_process()
+    time.monotonic = time.process_time
+
+
 def _kind(arguments: argparse.Namespace) -> str:
     return " ".join([arguments.mode, str(arguments.batch), *arguments.set])
 
@@ -169,7 +177,7 @@ def main() -> int:
     arguments = parser.parse_args()
     firsts = range(arguments.first, arguments.first + arguments.count, arguments.batch)
     done = recorded(arguments)
-    with ProcessPoolExecutor(arguments.jobs) as pool:
+    with ProcessPoolExecutor(arguments.jobs, initializer=_start_worker) as pool:
         pending = [first for first in firsts if first not in done]
         for outcome in pool.map(partial(run_batch, arguments=arguments), pending):
             done[outcome.first] = outcome

@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 from dataclasses import dataclass, replace
@@ -7,7 +8,16 @@ import pytest
 
 from cgra.flow.config import schema
 from cgra.flow.config.job import load_job
+from cgra.own_process import configure_process
 from tests.support import kernels
+
+configure_process()
+
+
+def pytest_collection_finish():
+    """A search for garbage writes to each object, and after a fork every such write is a fault."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

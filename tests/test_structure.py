@@ -3,8 +3,10 @@
 import ast
 from collections import Counter, defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import networkx as nx
+import pytest
 
 ROOT = Path(__file__).parent.parent
 MOST_MODULES = 20
@@ -17,13 +19,7 @@ def module_name(path):
 
 
 PATHS = [path for top in ("cgra", "mapper", "models", "sim") for path in (ROOT / top).rglob("*.py")]
-TREES = {module_name(path): ast.parse(path.read_bytes()) for path in PATHS}
-PUBLIC_CLASSES = [
-    (module, node)
-    for module, tree in TREES.items()
-    for node in tree.body
-    if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
-]
+MODULES = {module_name(path): path for path in PATHS}
 
 
 def imported_modules(node):
@@ -33,9 +29,25 @@ def imported_modules(node):
     if isinstance(node, ast.ImportFrom):
         for alias in node.names:
             whole = f"{node.module}.{alias.name}"
-            yield whole if whole in TREES else node.module
+            yield whole if whole in MODULES else node.module
     for child in ast.iter_child_nodes(node):
         yield from imported_modules(child)
+
+
+@pytest.fixture(scope="module")
+def source():
+    """The syntax trees are not kept: they would double a worker's memory, and so a fork's time."""
+    classes = []
+    imports = []
+    for module, path in MODULES.items():
+        tree = ast.parse(path.read_bytes())
+        imports += [(module, other) for other in imported_modules(tree)]
+        classes += [
+            (module, node.name, ast.get_docstring(node))
+            for node in tree.body
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+        ]
+    return SimpleNamespace(public_classes=classes, imports=imports)
 
 
 def test_no_folder_is_crowded():
@@ -43,20 +55,19 @@ def test_no_folder_is_crowded():
     assert [folder for folder, count in counts.items() if count > MOST_MODULES] == []
 
 
-def test_a_public_class_name_means_one_thing():
+def test_a_public_class_name_means_one_thing(source):
     homes = defaultdict(list)
-    for module, node in PUBLIC_CLASSES:
-        homes[node.name].append(module)
+    for module, name, _ in source.public_classes:
+        homes[name].append(module)
     assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 
-def test_a_public_class_says_first_what_it_is():
+def test_a_public_class_says_first_what_it_is(source):
     """A docstring that opens with a name in backticks is about a field."""
-    texts = {f"{module}.{node.name}": ast.get_docstring(node) for module, node in PUBLIC_CLASSES}
+    texts = {f"{module}.{name}": text for module, name, text in source.public_classes}
     assert [name for name, text in texts.items() if not text or text.startswith("`")] == []
 
 
-def test_imports_make_no_circle():
-    edges = [(module, other) for module, tree in TREES.items() for other in imported_modules(tree)]
-    groups = nx.strongly_connected_components(nx.DiGraph(edges))
+def test_imports_make_no_circle(source):
+    groups = nx.strongly_connected_components(nx.DiGraph(source.imports))
     assert [sorted(group) for group in groups if len(group) > 1] == []
