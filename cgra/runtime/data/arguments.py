@@ -10,13 +10,13 @@ import numpy as np
 from cgra.documents import validate
 from cgra.errors import InputError
 from cgra.frontend.kernel import Kernel, Parameter
+from cgra.llvmir.floats import short_name
 from cgra.runtime.data.arrays import ArrayBuilder, DeclaredEntry, element_type
 from cgra.runtime.data.elements import (
     declared,
     dtype_of,
     is_integer,
     member,
-    scalar_name,
     scalar_type,
     shape_given,
 )
@@ -160,7 +160,7 @@ class _Builder:
         return values
 
     def _scalar(self, parameter: Parameter, slot: DeclaredEntry, spec: Spec) -> int:
-        dtype = scalar_type(scalar_name(parameter.ir_type)) if slot.dtype is None else slot.dtype
+        dtype = scalar_type(short_name(parameter.ir_type)) if slot.dtype is None else slot.dtype
         if dtype is None or dtype.itemsize > 8 or parameter.ir_type.startswith("<"):
             raise InputError(
                 f"{slot.key} is of type {parameter.ir_type}, which cannot be given here",
