@@ -75,7 +75,7 @@ class JobBuilder:
         self._mapper = JobMapper(job, self.fabric, options)
         options.say(f"compiling {job.kernel_path}")
         self.compiled = compiled or compile_job(job, options.cache)
-        self.memo = RunMemo()
+        self.memo = RunMemo(options.cpu_memo)
         # The loops that run in another's launch, as they would run alone.
         self._absorbed: dict[str, LoopResult] = {}
         self._idle: set[str] = set()

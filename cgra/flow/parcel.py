@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -34,9 +35,13 @@ class Parcel:
     files: Mapping[str, bytes]
 
     @cached_property
+    def file_digests(self) -> dict[str, str]:
+        return {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+
+    @cached_property
     def digest(self) -> str:
         """Changes with anything that can change the result."""
-        files = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        files = self.file_digests
         code = [code_digest(f"cgra.{part}") for part in ("mapper", "models", "sim")]
         code.append(code_digest("cgra", "llvmlite", "ortools"))
         config = json.dumps(self.job.config.model_dump(), default=lambda array: array.tolist())
@@ -59,13 +64,19 @@ def pack(job: Job, compiled: Compiled, extra: Iterable[Path] = ()) -> Parcel:
     return Parcel(replace(job, config=RunConfig.model_validate(data), base=base), compiled, files)
 
 
-def run_parcel(parcel: Parcel, options: RunOptions | None = None) -> JobResult:
-    """A graph is only mapped."""
+def run_parcel(
+    parcel: Parcel, options: RunOptions | None = None, folder: Path | None = None
+) -> JobResult:
+    """A graph is only mapped.
+
+    In a `folder` of the caller's, parcels with the same files find them at the same paths.
+    """
     from cgra.flow.map_only import map_job
     from cgra.flow.running import run_job
 
     work = map_job if isinstance(parcel.compiled, Dfg) else run_job
-    with tempfile.TemporaryDirectory(prefix="cgra-") as root:
+    kept = folder and nullcontext(str(folder / digest(parcel.file_digests)))
+    with kept or tempfile.TemporaryDirectory(prefix="cgra-") as root:
         for name, data in parcel.files.items():
             write_whole(root + name, data)
         base = Path(root + str(parcel.job.base))

@@ -48,7 +48,10 @@ def _execute(
             trials[number] = TrialResult("skipped", reason=checked.error.message)
         else:
             setup = setup or _setup(request, programs, memo, checked, spares)
-            batch[number] = TrialRun(setup, number, image, checked).steps()
+            recording = None
+            if memo.records_references and checked.error is None and not request.against_schedule:
+                recording = memo.cpu.recording(request, number, programs, image, checked.seconds)
+            batch[number] = TrialRun(setup, number, image, checked, recording).steps()
             size += image.statics.size
         full = (
             len(batch) == _BATCH_TRIALS or size > _BATCH_BYTES or number + 1 == len(request.inputs)
@@ -119,15 +122,15 @@ def _checked(
             request.progress(f"input set {number + 1} of {len(request.inputs)}")
         image = programs.image(inputs, request.program)
         key = checked_run_key(request, inputs)
-        is_new = key not in memo.checked_runs
-        checked = memo.checked_runs.get(key) or check_kernel(
+        is_new = key not in memo.cpu.checked_runs
+        checked = memo.cpu.checked_runs.get(key) or check_kernel(
             programs, image, request.program, request.time_limit, spares
         )
         # Having no loop left on the array is a new reason to look at the unoptimised kernel.
         looks_again = not inputs.skippable and (is_new or not request.loops)
         if looks_again and (error := deleted_fault(request, inputs, checked)):
             raise error
-        memo.checked_runs[key] = checked
+        memo.cpu.checked_runs[key] = checked
         explainable = checked.stray and any(isinstance(loop, Mapped) for loop in request.loops)
         if checked.error is not None and not inputs.skippable and not explainable:
             raise checked.error

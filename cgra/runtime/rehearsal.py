@@ -39,7 +39,7 @@ def rehearse(
     """
     programs = programs_of(request.kernel)
     inputs = request.inputs[0]
-    checked = memo.checked_runs.get(checked_run_key(request, inputs))
+    checked = memo.cpu.checked_runs.get(checked_run_key(request, inputs))
     if checked is None or checked.error is not None:
         _, checked = first_checked(request, memo)
     image = programs.image(inputs, request.program)

@@ -27,6 +27,7 @@ from cgra.runtime.process.banks import plan_skews
 from cgra.runtime.process.child import ChildProcess, Spares
 from cgra.runtime.process.engines import Engines
 from cgra.runtime.process.loop_table import LoopTable
+from cgra.runtime.process.recording import Recording, ReplayedRun
 from cgra.runtime.request import (
     Difference,
     FailureKind,
@@ -156,14 +157,23 @@ class HostRun:
 
 
 class TrialRun:
-    """Runs both sides of one trial in step, and compares them."""
+    """Runs both sides of one trial in step, and compares them.
 
-    def __init__(self, setup: Setup, number: int, image: Image, checked: Checked) -> None:
+    With a `recording` of the reference on these inputs, that is the CPU's side.
+    """
+
+    def __init__(
+        self, setup: Setup, number: int, image: Image, checked: Checked, recording: Recording | None
+    ) -> None:
         self._request = setup.request
         self._programs = setup.programs
         self._checked = checked
         self._host = HostRun(setup, number, image, checked)
-        self._cpu = setup.paused_run(setup.reference, image, checked)
+        self._cpu = (
+            ReplayedRun(recording, image, setup.request.program, checked.seconds)
+            if recording
+            else setup.paused_run(setup.reference, image, checked)
+        )
         self._compared = 0
         self._data_bytes = 0
         self._dead_differ = False

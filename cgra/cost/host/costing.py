@@ -81,13 +81,11 @@ class HostCosting:
         self._nests: dict[tuple[str, object], Mapping[str, Sequence[HostWork]]] = {}
         self._compiles: dict[HostBuild, Future[str]] = {}
         self._profiles: dict[tuple[HostBuild, object], HostProfile] = {}
-        self._baselines: dict[tuple[HostBuild, object], _Run] = {}
 
     def for_kernel(self, kernel: Kernel, loops: Mapping[str, SourceLoop]) -> "HostCosting":
-        """For the same kernel under another schedule, whose baseline is not run a second time."""
+        """For the same kernel under another schedule, whose baseline is not compiled again."""
         other = HostCosting(kernel, loops, self._host, self._store)
         other._compiles = {k: v for k, v in self._compiles.items() if k.offloads is None}
-        other._baselines = self._baselines
         other._nests = self._nests
         return other
 
@@ -100,18 +98,21 @@ class HostCosting:
     def cost(
         self, request: Request, offloads: Sequence[Offload] = (), memo: RunMemo | None = None
     ) -> HostCost:
-        """On the request's first inputs. With the run's `memo`, its checked run is not repeated."""
+        """On the request's first inputs. With the run's `memo`, no run of the CPU is repeated."""
+        memo = memo or RunMemo()
+        baselines: dict[tuple[object, ...], _Run] = memo.cpu.baselines
         inputs = checked_run_key(request, request.inputs[0])
         builds = self._builds(offloads, request.inputs[0])
         baseline = builds[0], inputs
-        if baseline in self._baselines and baseline not in self._profiles:
-            self._profiles[baseline] = self._profile(builds[0], self._baselines[baseline])
+        on_this_host = *baseline, repr(self._host)
+        if on_this_host in baselines and baseline not in self._profiles:
+            self._profiles[baseline] = self._profile(builds[0], baselines[on_this_host])
         if missing := [each for each in builds if (each, inputs) not in self._profiles]:
-            runs = self._settled_runs(missing, request, memo or RunMemo())
+            runs = self._settled_runs(missing, request, memo)
             for build, run in zip(missing, runs, strict=True):
                 self._profiles[build, inputs] = self._profile(build, run)
                 if build.offloads is None:
-                    self._baselines[baseline] = run
+                    baselines[on_this_host] = run
         profiles = [self._profiles[each, inputs] for each in builds]
         moves = guards(profiles[-1], offloads)
         cpu, *others = (each.by_loop(moves) for each in profiles)

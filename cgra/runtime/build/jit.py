@@ -5,7 +5,7 @@ import itertools
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -23,9 +23,12 @@ from cgra.runtime.native.layout import c_header
 
 # The linker has its own of these, so a program's get the prefix "cgra.".
 RESERVED = ("atexit", "__cxa_atexit", "__dso_handle")
+# Each schedule of a kernel has the same reference, and most designs the same host programs.
+_KEPT_MODULES = 256
 _libraries = itertools.count()
 
 
+@lru_cache(maxsize=_KEPT_MODULES)
 def machine_code(ir: str, optimise: bool = True) -> bytes:
     """For the baseline CPU, with no pass over the IR, so nothing is fused or reordered."""
     machine = _machine(optimise)

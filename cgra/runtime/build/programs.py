@@ -74,6 +74,10 @@ class Programs:
         }
 
     @property
+    def has_locals(self) -> bool:
+        return bool(self._locals)
+
+    @property
     def addresses(self) -> dict[str, int]:
         """Of the globals, by symbol."""
         return {symbol: region.address for symbol, region in self._globals.items()}

@@ -4,7 +4,6 @@ import ctypes
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import starmap
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -216,7 +215,7 @@ def _objects(run: ChildProcess, first: int, last: int) -> NDArray[np.uint64]:
 
 def _in_library(run: ChildProcess, address: int) -> bool:
     """A `FILE *` or a label is the like of any other, since it lies wherever there was room."""
-    for line in Path(f"/proc/{run.pid}/maps").read_bytes().splitlines():
+    for line in run.mappings().splitlines():
         extent, permissions, *_ = line.split()
         low, high = (int(bound, 16) for bound in extent.split(b"-"))
         if permissions in (b"rw-p", b"r-xp") and 1 << 40 <= low <= address < high:

@@ -221,6 +221,10 @@ class ChildProcess:
         path = self._folder / name
         return path.read_bytes() if path.exists() else b""
 
+    def mappings(self) -> bytes:
+        """The process's address ranges, as Linux lists them."""
+        return Path(f"/proc/{self.pid}/maps").read_bytes()
+
     def files(self) -> dict[str, bytes]:
         written = sorted(path for path in (self._folder / "work").iterdir() if path.is_file())
         return {unquote(path.name): path.read_bytes() for path in written}
