@@ -24,7 +24,7 @@ from cgra.runtime.native.layout import c_header
 # The linker has its own of these, so a program's get the prefix "cgra.".
 RESERVED = ("atexit", "__cxa_atexit", "__dso_handle")
 # Each schedule of a kernel has the same reference, and most designs the same host programs.
-_KEPT_MODULES = 256
+_KEPT_MODULES = 96
 _libraries = itertools.count()
 
 
