@@ -17,10 +17,6 @@ def upper_word_name(result: int, lowest_bit: int) -> str:
     return f"{UPPER_WORD}.{result}.{lowest_bit}"
 
 
-def is_upper_word(name: str) -> bool:
-    return name.startswith(UPPER_WORD)
-
-
 def words_of_result(names: Iterable[str], result: int) -> Iterator[tuple[int, int]]:
     """Each word's position among the live-outs of these names, and its lowest bit."""
     yield result, 0

@@ -5,7 +5,7 @@ from ctypes import sizeof
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cgra.runtime.native.layout import MOST_SPANS, SpanKind, SpanRecord
+from cgra.runtime.native.layout import SpanKind, SpanRecord
 
 
 class SetUpCycles(NamedTuple):
@@ -89,7 +89,3 @@ class Timeline:
             yield TimelineSpan(
                 SpanKind(span.kind), span.loop, span.array, span.start, span.end, span.bytes
             )
-
-    @property
-    def is_cut_short(self) -> bool:
-        return len(self.records) == MOST_SPANS * sizeof(SpanRecord)

@@ -54,25 +54,22 @@ class Reach:
         self.forward = Wavefront(network, True)
         self.backward = Wavefront(network, False)
         self._from: dict[int, list[int]] = {}
-        self._to: dict[int, list[int]] = {}
 
     def delays_from(self, sites: int) -> list[int]:
         """For each site, the cycles beyond the latency until it can read a result of `sites`."""
         if sites not in self._from:
             start = sites << RESULT * self.network.sites
-            self._from[sites] = self._delays(self.forward, start, 0)
+            self._from[sites] = self._delays(start)
         return self._from[sites]
 
-    def delays_to(self, sites: int) -> list[int]:
-        if sites not in self._to:
-            self._to[sites] = self._delays(self.backward, sites, RESULT * self.network.sites)
-        return self._to[sites]
-
-    def _delays(self, sweep: Wavefront, start: int, goal_shift: int) -> list[int]:
+    def _delays(self, start: int) -> list[int]:
         delays = [UNREACHABLE] * self.network.sites
-        seen, frontier, delay = 0, sweep.spread(start, -1), -1
+        sweep = self.forward
+        frontier = sweep.spread(start, -1)
+        seen = 0
+        delay = -1
         while frontier:
-            for site in members(frontier >> goal_shift & self.network.all_sites):
+            for site in members(frontier & self.network.all_sites):
                 delays[site] = max(delay, 0)
             seen |= frontier
             frontier = sweep.spread(sweep.step(frontier, False), -1) & ~seen

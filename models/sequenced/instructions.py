@@ -77,7 +77,6 @@ LOADS = frozenset({Mnemonic.LWD, Mnemonic.LWI})
 STORES = frozenset({Mnemonic.SWD, Mnemonic.SWI})
 STREAMED = frozenset({Mnemonic.LWD, Mnemonic.SWD})
 ACCESSES = LOADS | STORES
-MULTIPLICATIONS = frozenset({Mnemonic.SMUL, Mnemonic.FXPMUL})
 
 # The op that a model must give a PE for it to have the mnemonic. Every PE has the others.
 MODEL_OPS = {

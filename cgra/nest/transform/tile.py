@@ -26,7 +26,6 @@ from cgra.nest.transform.step import ALWAYS_SHOWN, Surroundings, Transformation
 from cgra.nest.transform.tile_band import BandMaker, band_of, nested
 from cgra.nest.tree import Body, CountedLoop, NestError
 
-MAX_TILED_LOOPS = 4
 # No array has more elements.
 _Size = Annotated[int, Field(ge=0, le=1 << 30)]
 
