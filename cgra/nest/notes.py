@@ -4,7 +4,7 @@ The optimiser renames and merges blocks, but keeps a loop's metadata. So each lo
 nest carries a number there, by which the front end's loops are matched with their notes afterwards.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cgra.frontend.cfg import Cfg, Loop
@@ -13,8 +13,10 @@ from cgra.frontend.kernel import Kernel, ScheduledLoop
 from cgra.llvmir.debug_info import Place
 from cgra.nest.applying import Application
 from cgra.nest.extent import NestExtent
+from cgra.nest.transform.specialise import Specialise
 from cgra.nest.transform.step import NestStep
 from cgra.nest.tree import CountedLoop, LoopNest, loops_in
+from cgra.nest.versions import Versions
 from cgra.nest.write.code import add_metadata
 
 _TAG = '!"cgra.scheduled"'
@@ -53,6 +55,8 @@ class ScheduleNotes:
         self._given_up = ""
         # For each loop that was unrolled fully or fused, the place of the one that does its work.
         self._hosts: dict[Place, tuple[Place, ...]] = {}
+        # The steps that have given a loop constant sizes.
+        self._specialised: dict[tuple[Place, ...], frozenset[int]] = {}
 
     def record(self, number: int, application: Application) -> None:
         if application.found_a_loop:
@@ -79,15 +83,26 @@ class ScheduleNotes:
         return add_metadata(self._cfg.program.module, f"distinct !{{SELF, {', '.join(items)}}}")
 
     def mark_as_written(self, extent: NestExtent, nest: LoopNest) -> None:
-        metadata = self._cfg.program.module.metadata
-        tag = self._tag(_Mark(as_written=True, nest_history=nest.history))
-        for block in self._cfg.in_order(extent.blocks):
-            if node := block.terminator.attachments.get("llvm.loop"):
-                metadata[node] = f"{metadata[node].removesuffix('}')}, {tag}}}"
+        self._mark_fallback(extent.blocks, nest.history)
+
+    def mark_versions(self, versions: Versions) -> None:
+        by_header = {loop.header: loop for loop in self._cfg.loops}
+        self._mark_fallback(by_header[versions.general].blocks, versions.steps)
+        self._found_a_loop |= versions.steps
+        for loop in self._cfg.loops:
+            if loop.blocks <= by_header[versions.special].blocks:
+                self._specialised[tuple(self._cfg.frames(loop))] = versions.steps
 
     def by_name(self, kernel: Kernel) -> dict[str, ScheduledLoop]:
         loops = (loop for loop in find_loops(kernel) if not isinstance(loop, HostLoop))
         return {loop.name: self._described(loop) for loop in loops}
+
+    def _mark_fallback(self, blocks: Iterable[str], steps: frozenset[int]) -> None:
+        metadata = self._cfg.program.module.metadata
+        tag = self._tag(_Mark(as_written=True, nest_history=steps))
+        for block in self._cfg.in_order(blocks):
+            if node := block.terminator.attachments.get("llvm.loop"):
+                metadata[node] = f"{metadata[node].removesuffix('}')}, {tag}}}"
 
     def _tag(self, mark: _Mark) -> str:
         self._marks.append(mark)
@@ -104,6 +119,10 @@ class ScheduleNotes:
     def _described(self, loop: SourceLoop) -> ScheduledLoop:
         mark = self._mark_of(loop)
         frames = tuple(loop.cfg.frames(loop.levels[0]))
+        if not mark.as_written and (steps := self._specialised.get(frames)):
+            mark = mark._replace(
+                history=mark.history | steps, nest_history=mark.nest_history | steps
+            )
         calls = ",".join(self._steps[number].call for number in sorted(mark.nest_history))
         if mark.as_written:
             host = "".join(map(str, self._hosts.get(frames[0], ()))) if frames else ""
@@ -127,4 +146,5 @@ class ScheduleNotes:
             return reason
         if transformation.at and number in self._found_a_loop:
             return ""
-        return self._no_nest.get(frames) or f"its nest has no {transformation.target} round it"
+        no_nest = "" if isinstance(transformation, Specialise) else self._no_nest.get(frames)
+        return no_nest or f"its nest has no {transformation.target} round it"

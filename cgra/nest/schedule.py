@@ -5,7 +5,7 @@ optimisation, rewrites the nests there, and has that optimised in the same way. 
 takes its graphs and the host program from the result, so nothing after it needs to know of nests.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,9 +23,12 @@ from cgra.nest.extent import NestExtent
 from cgra.nest.notes import ScheduleNotes
 from cgra.nest.read.reader import read_nest
 from cgra.nest.registers import with_registers
+from cgra.nest.sizes import Sizes, first_homes, sizes_of
 from cgra.nest.transform.fuse_loops import FuseLoops
+from cgra.nest.transform.specialise import Specialise
 from cgra.nest.transform.step import NestStep
 from cgra.nest.tree import LoopNest, LoopOrigin, NestError
+from cgra.nest.versions import Versions, can_be_copied, make_versions
 from cgra.nest.write.local_arrays import align_objects, drop_lifetimes
 from cgra.nest.write.writer import NestWriter
 
@@ -34,13 +37,15 @@ _OTHER_DATA = "the compiler would keep other local arrays in memory than in the 
 
 
 class UnoptimisedCopy(ModuleCopy):
-    """The kernel's module with its helpers inlined and its variables in registers, and no more."""
+    """The kernel's module with its helpers inlined and its variables in registers, and no more.
 
-    def __init__(self, kernel: Kernel) -> None:
+    `ir` stands in for the kernel's own, and the `further` passes run on it too.
+    """
+
+    def __init__(self, kernel: Kernel, ir: str = "", further: Sequence[str] = ()) -> None:
         self.kernel = kernel
-        self.module = read_module(
-            linking.run_passes(kernel.plain_ir, *_TO_SSA_FORM, "instruction_namer")
-        )
+        passes = *_TO_SSA_FORM, *further, "instruction_namer"
+        self.module = read_module(linking.run_passes(ir or kernel.plain_ir, *passes))
         self.debug = DebugInfo(self.module, {PurePath(file).name for file in kernel.files})
         self.layout = DataLayout(self.module.types)
         self.cfg = Cfg(self, self.module.functions[kernel.symbol])
@@ -50,13 +55,19 @@ def scheduled(
     kernel: Kernel, steps: Sequence[NestStep], select: Iterable[str | int] = ()
 ) -> Kernel:
     """`select` chooses loops as for `find_loops`. If no step applies, only notes are added."""
-    cfg = UnoptimisedCopy(kernel).cfg
+    select = list(select)
+    cfg, versions = specialised(kernel, steps, select)
     notes = ScheduleNotes(cfg, steps)
+    for each in versions:
+        notes.mark_versions(each)
+    general = {each.general for each in versions}
     changed = []
     fuses = any(isinstance(step.transformation, FuseLoops) for step in steps)
-    for extent, original in nests_of(cfg, select, notes, joins_siblings=fuses):
+    for extent, original in nests_of(cfg, select, notes, fuses, without=general):
         nest = original
         for number, step in enumerate(steps):
+            if isinstance(step.transformation, Specialise):
+                continue
             application = Application(nest, number, step.transformation)
             notes.record(number, application)
             nest = application.nest
@@ -67,7 +78,7 @@ def scheduled(
         drop_lifetimes(extent)
         NestWriter(extent, with_registers(nest), partial(notes.mark, nest)).write()
     kernel = replace(kernel, scheduled_ir="")
-    if changed:
+    if changed or versions:
         module = _optimised(cfg)
         if align_objects(read_module(kernel.ir), module, kernel.symbol):
             kernel = replace(kernel, scheduled_ir=str(module))
@@ -76,15 +87,42 @@ def scheduled(
     return replace(kernel, scheduled_loops=notes.by_name(kernel))
 
 
+def specialised(
+    kernel: Kernel, steps: Sequence[NestStep], select: Iterable[str | int]
+) -> tuple[Cfg, list[Versions]]:
+    """The unoptimised kernel after those of the steps that `specialise`."""
+    if not any(isinstance(step.transformation, Specialise) for step in steps):
+        return UnoptimisedCopy(kernel).cfg, []
+    cfg, sizes = outermost_sizes(kernel, select)
+    versions = make_versions(cfg, sizes, steps)
+    return UnoptimisedCopy(kernel, str(cfg.program.module)).cfg, versions
+
+
+def outermost_sizes(kernel: Kernel, select: Iterable[str | int]) -> tuple[Cfg, dict[Loop, Sizes]]:
+    """The unoptimised kernel in loop-closed form, and the loops that may be specialised."""
+    inlined = linking.run_passes(kernel.plain_ir, "always_inliner", "instruction_namer")
+    homes = first_homes(read_module(inlined).functions[kernel.symbol])
+    cfg = UnoptimisedCopy(kernel, inlined, further=["lcssa"]).cfg
+    origins = _origins(cfg, [str(each) for each in select])
+    chosen = {loop.header for loop in cfg.loops if origins[loop].selected}
+    loops = (loop for loop in cfg.loops if loop.parent is None and loop.blocks & chosen)
+    return cfg, {loop: sizes_of(cfg, loop, homes) for loop in loops if can_be_copied(cfg, loop)}
+
+
 def nests_of(
-    cfg: Cfg, select: Iterable[str | int], notes: ScheduleNotes, joins_siblings: bool
+    cfg: Cfg,
+    select: Iterable[str | int],
+    notes: ScheduleNotes,
+    joins_siblings: bool,
+    without: Collection[str] = (),
 ) -> Iterator[tuple[NestExtent, LoopNest]]:
     """The largest nests. Within a loop that is none, each of its inner loops may be one.
 
     The checks of a nest hold or fail together, so outermost loops are joined only for fusion.
+    The outermost loops whose headers are in `without` are left out.
     """
     origins = _origins(cfg, [str(each) for each in select])
-    pending = [loop for loop in cfg.loops if loop.parent is None]
+    pending = [loop for loop in cfg.loops if loop.parent is None and loop.header not in without]
     while pending:
         loop = pending.pop(0)
         extent = NestExtent(cfg, (loop,))

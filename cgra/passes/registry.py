@@ -18,6 +18,7 @@ from cgra.nest.transform.fuse_loops import FuseLoops
 from cgra.nest.transform.interchange import Interchange
 from cgra.nest.transform.interleave import Interleave
 from cgra.nest.transform.skew import Skew
+from cgra.nest.transform.specialise import Specialise
 from cgra.nest.transform.step import ALWAYS_SHOWN, Transformation
 from cgra.nest.transform.tile import TileNest
 from cgra.nest.transform.unroll_and_jam import UnrollAndJam
@@ -72,6 +73,7 @@ TRANSFORMATIONS: dict[str, type[Transformation]] = {
     "interleave": Interleave,
     "skew": Skew,
     "tile": TileNest,
+    "specialise": Specialise,
 }
 _BUNDLED = BUILT_IN | TRANSFORMATIONS
 
