@@ -106,10 +106,6 @@ def c_text(value: np.ndarray[Any, Any]) -> str:
     return "{" + ", ".join(members) + "}" if members else str(value)
 
 
-def scalar_name(ir_type: str) -> str:
-    return {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}.get(ir_type, ir_type)
-
-
 def is_pointer(dtype: Dtype) -> bool:
     return bool(_fact(dtype, "pointer"))
 
