@@ -22,6 +22,8 @@ from cgra.sim.launch import Launch, LaunchOutcome
 # Each trial of a batch has two processes, each with its own copy of the data.
 _BATCH_TRIALS = 64
 _BATCH_BYTES = 256 << 20
+# In fewer instructions, optimised code cannot win back the time that it took to compile.
+_SHORT_RUN = 5_000_000
 
 
 def execute(request: Request, memo: RunMemo | None = None) -> Answer | Refusal:
@@ -145,7 +147,8 @@ def _setup(
     spares: Spares | None = None,
     only_counts: bool = False,
 ) -> Setup:
-    host = programs.host(request.host, request.loops, request.is_staged, only_counts)
+    is_short = checked.instructions * len(request.inputs) < _SHORT_RUN
+    host = programs.host(request.host, request.loops, request.is_staged, only_counts, is_short)
     return Setup(
         request, programs, host, Engines(request, checked.instructions, memo.engines), spares
     )

@@ -21,9 +21,15 @@ _Show = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 class NativeEngine:
-    """Runs one configuration as `NumpyEngine` does. It compiles when it is first needed."""
+    """Runs one configuration as `NumpyEngine` does. It compiles when it is first needed.
 
-    def __init__(self, fabric: Fabric, configuration: Configuration, seed: int = 0) -> None:
+    Without `optimise` it compiles sooner and runs slower, which suits a short run.
+    """
+
+    def __init__(
+        self, fabric: Fabric, configuration: Configuration, seed: int = 0, optimise: bool = True
+    ) -> None:
+        self._optimise = optimise
         self.fabric = fabric
         self.program = decode(fabric, configuration, seed)
 
@@ -49,11 +55,11 @@ class NativeEngine:
 
     @cached_property
     def _plain(self) -> "_Code":
-        return _Code(engine_text(self.fabric, self.program.pruned(), observed=False))
+        return _Code(engine_text(self.fabric, self.program.pruned(), observed=False), self._optimise)
 
     @cached_property
     def _observed(self) -> "_Code":
-        return _Code(engine_text(self.fabric, self.program, observed=True))
+        return _Code(engine_text(self.fabric, self.program, observed=True), self._optimise)
 
     def _watch(self, block: "_Block", trial: int, observe: Observer, cycles: range) -> None:
         cells = self.program.cells([block.launch])[:, 0]
@@ -76,17 +82,18 @@ class NativeEngine:
 
 
 class _Code:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, optimise: bool) -> None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_default_triple().create_target_machine(opt=1)
+        machine = llvm.Target.from_default_triple().create_target_machine(opt=int(optimise))
         module = llvm.parse_assembly(text)
-        # The text is already specialised, so LLVM's long pipelines would only cost time.
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_aggressive_dce_pass()
-        passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
+        if optimise:
+            # The text is already specialised, so LLVM's long pipelines would only cost time.
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_instruction_combine_pass()
+            passes.add_aggressive_dce_pass()
+            passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
         self._jit = llvm.create_mcjit_compiler(module, machine)
         self._jit.finalize_object()
         self.address: int = self._jit.get_function_address(SYMBOL)

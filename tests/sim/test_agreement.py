@@ -20,7 +20,8 @@ def test_every_cell_in_every_cycle_and_every_fault(name):
     for seed in range(6):
         parts = fabric, random_configuration(rng, fabric), seed
         launches = [random_launch(rng, fabric) for _ in range(3)]
-        assert check_agreement(NumpyEngine(*parts), NativeEngine(*parts), launches) > 0
+        native = NativeEngine(*parts, optimise=seed % 2 == 0)
+        assert check_agreement(NumpyEngine(*parts), native, launches) > 0
 
 
 def test_a_difference_is_found():

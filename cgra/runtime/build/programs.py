@@ -109,8 +109,13 @@ class Programs:
         loops: Sequence[Mapped | StandIn],
         is_staged: bool = False,
         only_counts: bool = False,
+        is_short: bool = False,
     ) -> Library:
-        """A program that `only_counts` is not optimised, which would take longer than its run."""
+        """A program that `only_counts` is not optimised, which would take longer than its run.
+
+        Nor are the launches of one that `is_short`. The kernel's own code is compiled just as the
+        reference is.
+        """
         if ir == self.kernel.ir and not loops:
             return self.reference
         module = read_module(ir)
@@ -119,7 +124,8 @@ class Programs:
             transfers.report_steering(module, self.kernel.symbol, positions)
         if any(isinstance(loop, Mapped) for loop in loops):
             environment.guard_launches(module, self.kernel)
-        return self._link(module, launch_modules(loops, is_staged), not only_counts, is_staged)
+        launches = [machine_code(each, not is_short) for each in launch_modules(loops, is_staged)]
+        return self._link(module, launches, not only_counts, is_staged)
 
     def _is_stateless(self, module: Module) -> bool:
         """Whether a run changes nothing but the shared memory, so that its process can run anew."""
@@ -162,7 +168,11 @@ class Programs:
         return regions
 
     def _link(
-        self, module: Module, others: Sequence[str], optimise: bool = True, is_staged: bool = False
+        self,
+        module: Module,
+        others: Sequence[bytes],
+        optimise: bool = True,
+        is_staged: bool = False,
     ) -> Library:
         defined = {symbol for symbol, each in module.functions.items() if each.blocks}
         defined |= {symbol for symbol, each in module.variables.items() if each.initial}
@@ -170,7 +180,7 @@ class Programs:
         imports |= self.addresses
         imports["cgra_exit"] = support()["exit"]
         text = self._complete(module, is_staged)
-        codes = [machine_code(text, optimise), *map(machine_code, others)]
+        codes = [machine_code(text, optimise), *others]
         return Library(codes, imports, [entry.PREPARE, entry.RUN, FUNCTIONS])
 
     def _complete(self, module: Module, is_staged: bool) -> str:

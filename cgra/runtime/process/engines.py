@@ -15,8 +15,11 @@ from cgra.sim.sequenced.engine import SequencedEngine
 # Rough costs in seconds, of which only the ratios matter. They choose the engine, and so change
 # no result. benchmarks/simulation.py measures the engines.
 _NUMPY_CYCLE = 60e-6
-_COMPILE_LOOP = 15e-3
-_COMPILE_INSTRUCTION = 2e-3
+_COMPILE_LOOP = 5e-3
+_COMPILE_INSTRUCTION = 0.5e-3
+# Optimised code takes so many times as long to compile, and saves this for each CPU instruction.
+_OPTIMISING = 5
+_SAVED_BY_OPTIMISING = 4e-9
 # The trials of a numpy batch run at once, so each needs its own two processes.
 _NUMPY_TRIAL = 10e-3
 # What each trial of a batch adds to the cost of a numpy cycle.
@@ -42,11 +45,11 @@ class EngineCache:
         return self._numpy[key][1]
 
     def native_engine(
-        self, fabric: Fabric, configuration: Configuration, seed: int
+        self, fabric: Fabric, configuration: Configuration, seed: int, optimise: bool
     ) -> NativeEngine:
         key = id(fabric), id(configuration), seed
         if key not in self._native:
-            self._native[key] = configuration, NativeEngine(fabric, configuration, seed)
+            self._native[key] = configuration, NativeEngine(fabric, configuration, seed, optimise)
         return self._native[key][1]
 
 
@@ -59,6 +62,7 @@ class Engines:
     def __init__(self, request: Request, instructions: int, cache: EngineCache) -> None:
         self._cache = cache
         self._request = request
+        self._instructions = instructions
         self._loops = {k: loop for k, loop in enumerate(request.loops) if isinstance(loop, Mapped)}
         self.name: Literal["cpu", "numpy", "native"] = "cpu"
         self._sequenced = {
@@ -69,7 +73,7 @@ class Engines:
         if self._sequenced:
             self.name = "native"
         elif self._loops:
-            self.name = self._cheaper(instructions) if request.engine == "auto" else request.engine
+            self.name = self._cheaper() if request.engine == "auto" else request.engine
 
     @property
     def in_python(self) -> bool:
@@ -96,22 +100,33 @@ class Engines:
     def _native(self, loop: int) -> NativeEngine:
         request = self._request
         assert request.fabric is not None
-        return self._cache.native_engine(request.fabric, self._configuration(loop), request.seed)
+        configuration = self._configuration(loop)
+        saved = self._instructions * len(request.inputs) * _SAVED_BY_OPTIMISING
+        optimise = saved > (_OPTIMISING - 1) * _compile_seconds(configuration)
+        return self._cache.native_engine(request.fabric, configuration, request.seed, optimise)
 
     def _configuration(self, loop: int) -> Configuration:
         configuration = self._loops[loop].configuration
         assert isinstance(configuration, Configuration)
         return configuration
 
-    def _cheaper(self, instructions: int) -> Literal["numpy", "native"]:
+    def _cheaper(self) -> Literal["numpy", "native"]:
         compiling = cycles = 0.0
         launched = (k for k, loop in self._loops.items() if not loop.is_spare)
         for configuration in map(self._configuration, launched):
-            ops = sum(len(context.instructions) for context in configuration.contexts)
-            compiling += _COMPILE_LOOP + _COMPILE_INSTRUCTION * ops
-            cycles = max(cycles, instructions / (ops + _LOOP_CONTROL) * configuration.ii)
+            compiling += _compile_seconds(configuration)
+            iterations = self._instructions / (_ops(configuration) + _LOOP_CONTROL)
+            cycles = max(cycles, iterations * configuration.ii)
         trials = len(self._request.inputs)
         running = (
             cycles * (1 + trials * _NUMPY_BATCH_SHARE) * _NUMPY_CYCLE + (trials - 1) * _NUMPY_TRIAL
         )
         return "numpy" if running < compiling else "native"
+
+
+def _ops(configuration: Configuration) -> int:
+    return sum(len(context.instructions) for context in configuration.contexts)
+
+
+def _compile_seconds(configuration: Configuration) -> float:
+    return _COMPILE_LOOP + _COMPILE_INSTRUCTION * _ops(configuration)
