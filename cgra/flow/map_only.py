@@ -7,7 +7,7 @@ those takes longer than mapping such a graph, so it has a short way of its own.
 from typing import Literal
 
 from cgra.dfg.graph import Dfg
-from cgra.errors import UnsupportedError
+from cgra.errors import CheckError, UnsupportedError
 from cgra.flow.compiling import Compiled, compile_job
 from cgra.flow.config.job import Job
 from cgra.flow.loop_result import LoopResult, configured
@@ -49,6 +49,9 @@ def chosen_graphs(job: Job, options: RunOptions, stage: Literal["source", "lower
     if job.config.optimise is None or job.optimisation_level == 1:
         return graphs_of(job, options, stage)
     mapped = map_job(job, options)
+    if mapped.status == "mismatch":
+        hint = "`cgra run` names the stage at fault, and -O1 gives the graphs as written"
+        raise CheckError(f"{job.name}: a run of the search is a mismatch: {mapped.reason}", hint)
     return mapped if stage == "lowered" else graphs_of(mapped.job, options, stage)
 
 

@@ -176,6 +176,17 @@ def test_a_wrong_schedule_is_a_mismatch_that_names_its_step(write, monkeypatch):
     assert (result.status, result.fault["pass"]) == ("mismatch", "interchange(level=2,at=2)")
 
 
+def test_a_mismatch_fails_the_commands_that_only_map_too(write, monkeypatch, cli):
+    write("slide.c", SLIDE)
+    config = write("slide.yaml", "kernel: slide.c\nargs: {a: {size: 256}}")
+    propose(monkeypatch, {2: "interchange(level=2,at=2)"})
+    monkeypatch.setattr(Surroundings, "require_order", lambda *arguments, **named: None)
+    mapped = cli("map", config, "--json", "--no-cache")
+    assert (mapped.code, mapped.json["status"]) == (1, "mismatch")
+    assert mapped.json["fault"]["pass"] == "interchange(level=2,at=2)"
+    assert cli("dfg", config, "-O2", "--no-cache").code == 1
+
+
 def test_other_keys_constrain_the_search(product):
     result = run(product, optimise=2, passes="fold,cse,dce", unroll=1, **{"mapper.ii": 2})
     assert result.status == "match"

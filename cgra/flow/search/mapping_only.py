@@ -12,11 +12,12 @@ from cgra.flow.search.round import PartChoice, builder_for, left_on_host
 from cgra.flow.search.summary import in_words
 from cgra.frontend.kernel import Kernel
 
-_NOT_RUN = "none, as the kernel does not run and match on its data; `cgra run` says why"
+_NOT_RUN = "none, as the kernel does not run on its data; `cgra run` says why"
 _UNMEASURED = "with no data to run, estimates chose, and unknown sizes were taken to be large"
 
 
 def best_mapping(builder: JobBuilder, run: Runner) -> JobResult:
+    """A run that differs from the CPU's is the result, as it is for `cgra run`."""
     first = builder.build(builder.first_plans())
     if not first.mapped_loops:
         return first
@@ -26,8 +27,9 @@ def best_mapping(builder: JobBuilder, run: Runner) -> JobResult:
     # A mapping needs no run, so data that is missing or wrong only rules out the search.
     with suppress(InputError, KernelError):
         ran = best_run(builder, run)
-        if ran.status != "mismatch":
-            best = _as_mapped(ran) if _has_gained(ran) else replace(first, search=ran.search)
+        if ran.status == "mismatch":
+            return ran
+        best = _as_mapped(ran) if _has_gained(ran) else replace(first, search=ran.search)
     if builder.options.log:
         builder.options.log.chosen(best)
     return best
