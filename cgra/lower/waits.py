@@ -72,6 +72,7 @@ class _Recurrences:
         self._fabric = fabric
         self._latency = {node.name: self._latency_of(node) for node in dfg.nodes}
         self._meetings = list(self._find_meetings())
+        self._data_edges = list(dfg.edges())
 
     def with_shortest_waits(self) -> ControlFlow:
         longest = [_MAX_WAIT if jump.carriers else 0 for jump in self._control.jumps]
@@ -97,9 +98,15 @@ class _Recurrences:
 
     def _fits(self, ii: int, waits: Sequence[int]) -> bool:
         """Whether no cycle takes longer than its distance allows, by Bellman and Ford."""
-        edges = [(a, b, cycles - ii * distance) for a, b, cycles, distance in self._edges(waits)]
-        times = dict.fromkeys(self._latency, 0)
-        for _ in times:
+        position = {name: at for at, name in enumerate(self._latency)}
+        edges = sorted(
+            (position[a], position[b], cycles - ii * distance)
+            for a, b, cycles, distance in self._edges(waits)
+        )
+        times = [0] * len(position)
+        # A sweep follows a path until it leads back, and no simple path does so twice to one op.
+        turns = len({target for source, target, _ in edges if target <= source})
+        for _ in range(turns + 2):
             is_settled = True
             for source, target, delay in edges:
                 if times[source] + delay > times[target]:
@@ -114,7 +121,7 @@ class _Recurrences:
         dfg = self._dfg
         control = self._with(waits)
         waiting = {name: jump.wait for jump in control.jumps for name in jump.carriers}
-        for source, target, _, distance in dfg.edges():
+        for source, target, _, distance in self._data_edges:
             yield source, target, self._latency[source], distance + waiting.get(target, 0)
         for before, after, by_address in self._meetings:
             found = control.distance(before.name, after.name, least=min(by_address, 1))

@@ -129,11 +129,13 @@ class SourceText:
         return self._texts[at] if at < len(self._texts) else ""
 
     def _is_label(self, at: int) -> bool:
+        if self._text(at + 1) != ":":
+            return False
         before = self._text(at - 1)
         name = self._text(at)
         starts_statement = before in (";", "{", "}", ")", ":", "else", "do") or before[:1] == "#"
         is_name = name.isidentifier() and name not in ("default", "public", "private", "protected")
-        return self._text(at + 1) == ":" and starts_statement and is_name
+        return starts_statement and is_name
 
     def _mark(self, label: str, start: int) -> Mark:
         first = self._tokens[start - 1]
