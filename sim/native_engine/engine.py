@@ -55,7 +55,9 @@ class NativeEngine:
 
     @cached_property
     def _plain(self) -> "_Code":
-        return _Code(engine_text(self.fabric, self.program.pruned(), observed=False), self._optimise)
+        return _Code(
+            engine_text(self.fabric, self.program.pruned(), observed=False), self._optimise
+        )
 
     @cached_property
     def _observed(self) -> "_Code":
