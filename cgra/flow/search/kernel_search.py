@@ -7,9 +7,12 @@ the best of each together.
 
 Estimates decide only what is tried. The result is the round that was cheapest when it ran, and
 -O1 is one of them. So a wrong prediction can waste time, but cannot make the kernel slower.
+
+If counts and checks then still take much of the time, the search starts again on the kernel with
+its sizes as constants.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
@@ -18,8 +21,9 @@ from cgra.errors import UnsupportedError
 from cgra.flow.formats.serial import digest, to_plain
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.result import JobResult
-from cgra.flow.search.parts import Part, PartsByLine
+from cgra.flow.search.parts import Part, PartsByLine, may_be_scheduled
 from cgra.flow.search.round import Choices, PartChoice, Round, builder_for, measured
+from cgra.flow.search.sizes import constant_sizes
 from cgra.flow.search.summary import summary_of
 from cgra.flow.store.cache import code_digest
 from cgra.frontend.kernel import Kernel
@@ -43,6 +47,10 @@ _USUAL_ERROR = 1.25
 _ALIKE = 1.08
 # A last round only to join the parts' best has to promise this share, while work is left.
 _WORTH_JOINING = 0.02
+# Constant sizes are tried if control takes this share of the cycles. They spare a third of it.
+_CONTROL_WORTH_SPECIALISING = 0.3
+# They are kept only for so much less cost, since other sizes lose all that the search has gained.
+_COST_IF_SPECIALISED = 0.95
 # The counted work after which -O2 starts no further trial, in the mapper's nominal seconds.
 _WORK_AT_O2 = 6.5
 # No round of -O2 starts that would take the whole search past this, even if it promises much.
@@ -63,38 +71,82 @@ def best_run(builder: JobBuilder, run: Runner) -> JobResult:
         return first
     if first.cost is None:
         return replace(first, search=("none, as it needs the host's cycles",))
-    return _KernelSearch(builder, run, first).best()
+    cache = builder.options.cache
+    key = digest(["sizes", _key(builder, first)]) if cache.folder else ""
+    if (known := cache.get(tuple[str, ...], key)) is not None:
+        return _KernelSearch(builder, run, first, known).searched().result()
+    best = _KernelSearch(builder, run, first).searched()
+    try:
+        if steps := best.specialising_steps():
+            special = _KernelSearch(builder, run, first, steps, best.work).searched()
+            if special.mismatch or special.cost < _COST_IF_SPECIALISED * best.cost:
+                best = special
+            best.cut_short |= special.cut_short
+    except KeyboardInterrupt:
+        best.cut_short = True
+    if not best.cut_short and not best.mismatch:
+        cache.put(key, tuple(best.parts.specialising))
+    return best.result()
 
 
 class _KernelSearch:
-    def __init__(self, builder: JobBuilder, run: Runner, first: JobResult) -> None:
+    """The rounds that start with the same `specialising` steps, after so much `work`."""
+
+    def __init__(
+        self,
+        builder: JobBuilder,
+        run: Runner,
+        first: JobResult,
+        specialising: Sequence[str] = (),
+        work: float = 0.0,
+    ) -> None:
         assert isinstance(builder.compiled, Kernel), "it has run"
         self._builder = builder
         self._run = run
         self._config = builder.job.config
         builder.options.say("reading the nests")
-        self._parts = PartsByLine(builder.job, builder.compiled, builder.fabric, has_data=True)
-        self._first = measured({}, self._parts, builder, first)
+        self.parts = PartsByLine(builder.job, builder.compiled, builder.fabric, True, specialising)
+        self._first = measured({}, self.parts, builder, first)
         self._rounds = [self._first]
-        self._hot = _worth_a_search(self._first, self._parts)
+        self._hot = _worth_a_search(self._first, self.parts)
         if self._config.optimisation_level < 3:
             del self._hot[_MOST_PARTS_AT_O2:]
         self._tried: set[tuple[Part, PartChoice]] = set()
-        self._work = 0.0
+        self.work = work
         self._work_of_last_round = 0.0
         self._most_work = _most_work(first)
-        self._cut_short = False
+        self.cut_short = False
 
-    def best(self) -> JobResult:
+    @property
+    def cost(self) -> float:
+        return self._best_round.cost
+
+    def searched(self) -> "_KernelSearch":
         try:
             self._search_or_recall()
         except KeyboardInterrupt:
-            self._cut_short = True
-        if self._mismatch:
-            return self._mismatch
+            self.cut_short = True
+        return self
+
+    def specialising_steps(self) -> list[str]:
+        """Those that are worth a further search."""
+        job = self._builder.job
+        kernel = self._builder.compiled
+        assert isinstance(kernel, Kernel), "it has run"
+        if self.mismatch or self.cut_short or not self._can_afford_a_round:
+            return []
+        if _share_of_control(self._best_round.result) < _CONTROL_WORTH_SPECIALISING:
+            return []
+        if not may_be_scheduled(job, kernel):
+            return []
+        return constant_sizes(job, kernel, lambda place: self.parts.of(place) in self._hot)
+
+    def result(self) -> JobResult:
+        if self.mismatch:
+            return self.mismatch
         best = self._best_round
-        notes = list(summary_of(best, self._first, self._parts))
-        if self._cut_short:
+        notes = list(summary_of(best, self._first, self.parts))
+        if self.cut_short:
             notes.append("the clock or Ctrl-C ended it, so another run may choose otherwise")
         o1_total_cycles = self._first.result.total_cycles
         result = replace(best.result, search=tuple(notes), o1_total_cycles=o1_total_cycles)
@@ -105,13 +157,13 @@ class _KernelSearch:
     def _search_or_recall(self) -> None:
         """A choice from the cache is run and compared with -O1 like any other."""
         cache = self._builder.options.cache
-        key = self._key() if cache.folder else ""
+        key = self._key if cache.folder else ""
         known = cache.get(dict[str, tuple[tuple[str, ...], SearchKind | None]], key)
         if known is not None:
             self._try({part: PartChoice(*known.get(part.name, ())) for part in self._hot})
             return
         self._search()
-        if not self._cut_short and not self._mismatch:
+        if not self.cut_short and not self.mismatch:
             choices = self._best_round.choices
             cache.put(key, {part.name: tuple(choice) for part, choice in choices.items()})
 
@@ -124,16 +176,16 @@ class _KernelSearch:
             best = {part: self._best_choice(part) for part in self._hot}
             self._try(best | dict.fromkeys(failed, PartChoice((), "short")))
         self._try_further(_WORTH_A_ROUND, _WORK_AT_O2)
-        self._join(_WORTH_JOINING if self._work < _WORK_AT_O2 else _WORTH_A_ROUND)
+        self._join(_WORTH_JOINING if self.work < _WORK_AT_O2 else _WORTH_A_ROUND)
         if self._config.optimisation_level < 3:
             return
         limit = self._config.mapper.time_limit * WORK_PER_SECOND * len(self._hot)
-        self._try_further(-inf, self._work + limit)
+        self._try_further(-inf, self.work + limit)
         self._try({part: self._best_choice(part)._replace(search="full") for part in self._hot})
         self._join(least_gain=0)
 
     def _try_further(self, least_gain: float, most_work: float) -> None:
-        while self._work < most_work and self._can_afford_a_round and not self._mismatch:
+        while self.work < most_work and self._can_afford_a_round and not self.mismatch:
             untried = {part: self._next_choice(part, least_gain) for part in self._hot}
             if not any(untried.values()):
                 return
@@ -176,7 +228,7 @@ class _KernelSearch:
     def _try(self, choices: Choices) -> None:
         self._tried.update(choices.items())
         choices = {part: choice for part, choice in choices.items() if choice != PartChoice()}
-        if self._mismatch or any(each.choices == choices for each in self._rounds):
+        if self.mismatch or any(each.choices == choices for each in self._rounds):
             return
         if not self._can_afford_a_round:
             return
@@ -184,22 +236,22 @@ class _KernelSearch:
         # The model may refuse what a schedule gives, as it may refuse any kernel.
         with suppress(UnsupportedError):
             for_tuning = self._most_work * _SHARE_FOR_TUNING
-            builder = builder_for(choices, self._parts, self._builder, for_tuning)
+            builder = builder_for(choices, self.parts, self._builder, for_tuning)
             result = self._run(builder)
             ops = sum(loop.ops or 0 for loop in result.loops)
             work += builder.work + _WORK_PER_OP * ops
             work += _WORK_PER_CYCLE * (result.total_cycles or 0)
-            self._cut_short |= any(loop.cut_short for loop in result.loops)
-            self._rounds.append(measured(choices, self._parts, builder, result))
-        self._work += work
+            self.cut_short |= any(loop.cut_short for loop in result.loops)
+            self._rounds.append(measured(choices, self.parts, builder, result))
+        self.work += work
         self._work_of_last_round = work
 
     @property
     def _can_afford_a_round(self) -> bool:
-        return self._work + self._work_of_last_round <= self._most_work
+        return self.work + self._work_of_last_round <= self._most_work
 
     @property
-    def _mismatch(self) -> JobResult | None:
+    def mismatch(self) -> JobResult | None:
         last = self._rounds[-1].result
         return last if last.status == "mismatch" else None
 
@@ -225,16 +277,30 @@ class _KernelSearch:
     def _best_choice(self, part: Part) -> PartChoice:
         return self._best_round_for(part).choices.get(part, PartChoice())
 
+    @property
     def _key(self) -> str:
-        """The figures of the first run stand for the data, which a program may read from files."""
-        job = self._builder.job
-        settings = job.config.model_dump(exclude={"args", "globals"})
-        loops = self._first.result.loops
-        figures = [(loop.name, loop.total_cycles, loop.cpu_cycles) for loop in loops]
-        code = [code_digest(f"cgra.{part}") for part in ("mapper", "models", "sim")]
-        code.append(code_digest("cgra", "llvmlite", "ortools"))
-        built = [self._builder.goal, repr(self._builder.compiled), to_plain(job.model)]
-        return digest(["choices", settings, figures, built, code])
+        run = _key(self._builder, self._first.result)
+        return digest(["choices", run, list(self.parts.specialising)])
+
+
+def _key(builder: JobBuilder, first: JobResult) -> str:
+    """The figures of the first run stand for the data, which a program may read from files."""
+    job = builder.job
+    settings = job.config.model_dump(exclude={"args", "globals"})
+    figures = [(loop.name, loop.total_cycles, loop.cpu_cycles) for loop in first.loops]
+    code = [code_digest(f"cgra.{part}") for part in ("mapper", "models", "sim")]
+    code.append(code_digest("cgra", "llvmlite", "ortools"))
+    built = [builder.goal, repr(builder.compiled), to_plain(job.model)]
+    return digest([settings, figures, built, code])
+
+
+def _share_of_control(result: JobResult) -> float:
+    """The host's cycles, and those of irregular nests, which constants may make counted ones."""
+    assert result.cost is not None
+    loops = result.mapped_loops
+    irregular = (loop.cost for loop in loops if any(each.dfg.control for each in loop.stages))
+    on_array = sum(cost.total_cycles - cost.host_cycles for cost in irregular if cost)
+    return (result.cost.host_cycles + on_array) / max(result.cost.total_cycles, 1)
 
 
 def _most_work(first: JobResult) -> float:
@@ -247,9 +313,10 @@ def _most_work(first: JobResult) -> float:
 
 
 def _worth_a_search(first: Round, parts: PartsByLine) -> list[Part]:
-    """The costliest first. A part with no graph has nothing that a schedule would change."""
-    with_graphs = (loop for loop in first.result.loops if loop.graph or loop.unprofitable)
-    found = dict.fromkeys(parts.of(loop.name) for loop in with_graphs)
+    """The costliest first. Only constant sizes may change a part that has no graph."""
+    loops = first.result.loops
+    may_change = (loop for loop in loops if loop.graph or loop.unprofitable or parts.specialising)
+    found = dict.fromkeys(parts.of(loop.name) for loop in may_change)
     ranked = sorted(found, key=lambda part: -first.of(part).cost)
     spare = _NEGLIGIBLE * first.cost
     while ranked and first.of(ranked[-1]).cost <= spare:

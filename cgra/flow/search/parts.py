@@ -16,8 +16,9 @@ from cgra.frontend.kernel import Kernel
 from cgra.models.fabric import Fabric
 from cgra.nest.extent import NestExtent
 from cgra.nest.notes import ScheduleNotes
-from cgra.nest.schedule import UnoptimisedCopy, nests_of
+from cgra.nest.schedule import nests_of, specialised
 from cgra.nest.tree import LoopNest, loops_in
+from cgra.passes.pipeline import schedule_in
 from cgra.tune.nests.estimate import Capacity
 from cgra.tune.nests.levels import evaluated, levels_of
 from cgra.tune.nests.proposals import Proposal, proposals
@@ -46,11 +47,22 @@ class Part:
 
 
 class PartsByLine:
-    """The parts of one kernel. Without `has_data`, sizes that are not constants are assumed."""
+    """The parts of one kernel. Without `has_data`, sizes that are not constants are assumed.
 
-    def __init__(self, job: Job, kernel: Kernel, fabric: Fabric, has_data: bool) -> None:
+    The parts are as the `specialising` steps leave them, with which each schedule then starts.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        kernel: Kernel,
+        fabric: Fabric,
+        has_data: bool,
+        specialising: Sequence[str] = (),
+    ) -> None:
+        self.specialising = specialising
         self._by_line: dict[str, Part] = {}
-        nests = list(_nests(job, kernel))
+        nests = list(_nests(job, kernel, specialising))
         sizes = measured_sizes(job, nests) if has_data else [UNKNOWN_SIZES] * len(nests)
         is_energy = job.config.objective == "energy"
         capacity = Capacity(fabric, job.model.host, job.config.mapper.ii, is_energy)
@@ -68,16 +80,22 @@ class PartsByLine:
         return self._by_line.setdefault(_line_of(loop), Part(loop))
 
 
-def _nests(job: Job, kernel: Kernel) -> Iterator[tuple[NestExtent, LoopNest]]:
-    """Those with a loop in a loop, unless the config has settled how the kernel is built."""
-    config = job.config
-    # Pins name the ops of the graphs as they are written.
-    if kernel.scheduled_loops or config.mapper.pins or not kernel.plain_ir:
+def may_be_scheduled(job: Job, kernel: Kernel) -> bool:
+    """Unless the config has settled how it is built. Pins name the ops of graphs as written."""
+    return bool(kernel.plain_ir) and not kernel.scheduled_loops and not job.config.mapper.pins
+
+
+def _nests(
+    job: Job, kernel: Kernel, specialising: Sequence[str]
+) -> Iterator[tuple[NestExtent, LoopNest]]:
+    """Those with a loop in a loop."""
+    if not may_be_scheduled(job, kernel):
         return
-    cfg = UnoptimisedCopy(kernel).cfg
+    cfg, versions = specialised(kernel, schedule_in(",".join(specialising)), job.loop_choices)
     if not any(loop.parent for loop in cfg.loops):
         return
-    for extent, nest in nests_of(cfg, job.loop_choices, ScheduleNotes(cfg, ()), False):
+    general = {each.general for each in versions}
+    for extent, nest in nests_of(cfg, job.loop_choices, ScheduleNotes(cfg, ()), False, general):
         loops = loops_in(nest.body)
         if len(loops) > 1 and all(loop.origin.frames for loop in loops):
             yield extent, nest

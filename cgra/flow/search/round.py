@@ -60,7 +60,7 @@ class Round:
 def builder_for(
     choices: Choices, parts: PartsByLine, first: JobBuilder, most_work: float = inf
 ) -> JobBuilder:
-    steps = (step for choice in choices.values() for step in choice.steps)
+    steps = (*parts.specialising, *(step for choice in choices.values() for step in choice.steps))
     return first.for_round(
         ",".join(steps), lambda loop: choices.get(parts.of(loop), PartChoice()).search, most_work
     )

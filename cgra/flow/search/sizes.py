@@ -4,18 +4,21 @@ A copy of the kernel adds up each nest's parameters whenever it reaches that nes
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from cgra.flow.config.job import Job
 from cgra.flow.data import cpu_request, inputs_of
+from cgra.frontend.kernel import Kernel
 from cgra.nest.extent import NestExtent
+from cgra.nest.schedule import outermost_sizes
 from cgra.nest.tree import LoopNest
 from cgra.nest.write.probes import with_probes
 from cgra.runtime.build.programs import programs_of
 from cgra.runtime.native.layout import LOOPS, constant_pointer
 from cgra.runtime.process.child import ChildProcess
+from cgra.tune.nests.constants import SizeProbes
 from cgra.tune.nests.levels import Values
 
 # No loop is launched, so the loop table's place is free for the sums.
@@ -45,7 +48,9 @@ def measured_sizes(job: Job, nests: Sequence[tuple[NestExtent, LoopNest]]) -> li
     """On the first inputs."""
     if not nests:
         return []
-    sums = iter(_run(job, nests))
+    # Each nest has its visits, and then the sum of each parameter.
+    words = sum(1 + len(nest.parameters) for _, nest in nests)
+    sums = iter(_run(job, nests[0][0].cfg.program.kernel, _with_probes(nests), words))
     sizes = []
     for _, nest in nests:
         visits = next(sums)
@@ -54,15 +59,23 @@ def measured_sizes(job: Job, nests: Sequence[tuple[NestExtent, LoopNest]]) -> li
     return sizes
 
 
-def _run(job: Job, nests: Sequence[tuple[NestExtent, LoopNest]]) -> tuple[int, ...]:
-    """For each nest its visits, and then the sum of each parameter."""
-    kernel = nests[0][0].cfg.program.kernel
+def constant_sizes(job: Job, kernel: Kernel, is_hot: Callable[[str], bool]) -> list[str]:
+    """The steps that specialise the outermost loops round those whose place `is_hot`."""
+    cfg, sizes = outermost_sizes(kernel, job.loop_choices)
+    named = (loop for loop in cfg.loops if any(is_hot(str(at)) for at in cfg.frames(loop)[:1]))
+    headers = {loop.header for loop in named}
+    outermost = {loop: own for loop, own in sizes.items() if loop.blocks & headers}
+    probes = SizeProbes(cfg, outermost, _word)
+    return probes.steps(_run(job, kernel, probes.ir, probes.words)) if probes.words else []
+
+
+def _run(job: Job, kernel: Kernel, ir: str, words: int) -> tuple[int, ...]:
+    """The words that a copy of the kernel with probes leaves."""
     programs = programs_of(kernel)
-    probed = programs.host(_with_probes(nests), (), only_counts=True)
+    probed = programs.host(ir, (), only_counts=True)
     program = cpu_request(job, kernel, ()).program
     image = programs.image(inputs_of(job, kernel)[0], program)
     seconds = job.config.cpu_time_limit
-    words = sum(1 + len(nest.parameters) for _, nest in nests)
     with ChildProcess(probed, image, program, seconds, pauses=False) as run:
         run.resume()
         run.wait(patience=5 + 10 * seconds)
@@ -80,4 +93,8 @@ def _with_probes(nests: Sequence[tuple[NestExtent, LoopNest]]) -> str:
 
 
 def _add_up(word: int, value: str) -> str:
-    return f"call void @cgra.add_up({constant_pointer(_SUMS + 8 * word)}, i64 {value})"
+    return f"call void @cgra.add_up({_word(word)}, i64 {value})"
+
+
+def _word(number: int) -> str:
+    return constant_pointer(_SUMS + 8 * number)
