@@ -32,7 +32,7 @@ class Mapped:
 
 
 @dataclass(frozen=True)
-class StandIn:
+class CpuLoop:
     """An LLVM module that defines `@cgra.loop.k` for loop k, and runs on the CPU in its place.
 
     A profile samples the first `live_ins` words of each launch. With the graph's `manifest` and a
@@ -95,7 +95,7 @@ class Request:
     kernel: Kernel
     inputs: Sequence[Inputs]
     host: str
-    loops: Sequence[Mapped | StandIn]
+    loops: Sequence[Mapped | CpuLoop]
     fabric: Fabric | None = None
     engine: EngineName = "auto"
     program: Invocation = Invocation()

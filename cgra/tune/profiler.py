@@ -22,7 +22,7 @@ from cgra.lower.waits import with_waits
 from cgra.mapper.bounds.mii import find_bounds
 from cgra.models.fabric import Fabric
 from cgra.runtime.memo import RunMemo
-from cgra.runtime.request import LoopProfile, Request, StandIn
+from cgra.runtime.request import CpuLoop, LoopProfile, Request
 from cgra.sim.residency import Turns
 from cgra.tune.builder import source_graph
 from cgra.tune.plan import Plans
@@ -49,7 +49,7 @@ def standing_in(
     """
     host = host_program(request.kernel, [(r.loop, r.depth, r.shared) for r in replacements])
     loops = [
-        StandIn(
+        CpuLoop(
             r.loop.name,
             emit_loop(r.graph, f"cgra.loop.{k}", counts_as=k),
             live_ins=len(r.graph.live_ins),

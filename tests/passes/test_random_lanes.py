@@ -15,7 +15,7 @@ from cgra.passes.manager import PassManager
 from cgra.passes.pipeline import steps_of
 from cgra.runtime.data.arguments import build_inputs
 from cgra.runtime.execute import execute
-from cgra.runtime.request import Request, StandIn
+from cgra.runtime.request import CpuLoop, Request
 from tests.support.c_kernels import compiled, graph_loops, op_counts
 from tests.support.graphs import fabric
 from tests.support.random_lanes import MOST_TRIPS, OFFSETS, random_arguments, random_kernel
@@ -51,7 +51,7 @@ def check_graphs(folder, seed):
             graph = passes.run(passes.start(loop.graph(1, ())), steps).dfg
         ops += op_counts(graph)
         ir = emit_loop(graph, f"cgra.loop.{number}")
-        stand_ins.append(StandIn(loop.name, ir, len(graph.live_ins)))
+        stand_ins.append(CpuLoop(loop.name, ir, len(graph.live_ins)))
     inputs = [build_inputs(kernel, each, seed=each["n"]) for each in arguments]
     program = host_program(kernel, [(loop, 1, ()) for loop in loops])
     trials = execute(Request(kernel, inputs, program, stand_ins)).trials

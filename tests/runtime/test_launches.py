@@ -14,7 +14,7 @@ from cgra.frontend.extract.loops import find_loops
 from cgra.models.configuration import Immediate, Input
 from cgra.runtime.data.arguments import build_inputs
 from cgra.runtime.execute import execute, profile
-from cgra.runtime.request import FailureKind, LaunchFailure, Refusal, StandIn
+from cgra.runtime.request import CpuLoop, FailureKind, LaunchFailure, Refusal
 from tests.runtime.harness import edited, mapped, on_cpu, totals_of, trial_of
 
 MUL = """void k(int *a, int *b, int *c, int n) {
@@ -227,7 +227,7 @@ def standing_in(args):
     sources = find_loops(request.kernel)
     graphs = [source.graph() for source in sources]
     loops = [
-        StandIn(graph.name, emit_loop(graph, f"cgra.loop.{k}"), len(graph.live_ins))
+        CpuLoop(graph.name, emit_loop(graph, f"cgra.loop.{k}"), len(graph.live_ins))
         for k, graph in enumerate(graphs)
     ]
     host = host_program(request.kernel, [(source, 1, ()) for source in sources])

@@ -10,7 +10,7 @@ from cgra.frontend.extract.loops import HostLoop, find_loops
 from cgra.frontend.kernel import Source
 from cgra.runtime.data.arguments import build_inputs
 from cgra.runtime.execute import execute
-from cgra.runtime.request import Request, StandIn
+from cgra.runtime.request import CpuLoop, Request
 
 
 def compiled(folder, text, name="kernel.c", **settings):
@@ -34,7 +34,7 @@ def run_graphs(kernel, loops, *arguments, shared=(), deepest=False):
         graph = loop.graph(depth, shared)
         verify(graph)
         ir = emit_loop(graph, f"cgra.loop.{number}")
-        stand_ins.append(StandIn(loop.name, ir, len(graph.live_ins)))
+        stand_ins.append(CpuLoop(loop.name, ir, len(graph.live_ins)))
     inputs = [build_inputs(kernel, args, seed=seed) for seed, args in enumerate(arguments)]
     return execute(Request(kernel, inputs, host_program(kernel, offloaded), stand_ins)).trials
 

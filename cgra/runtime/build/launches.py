@@ -10,7 +10,7 @@ from cgra.dfg.types import PTR, bits, mask
 from cgra.dfg.upper_words import emit_joined, words_of_result
 from cgra.runtime.build.pieces import PIECE_DECLARATIONS, PieceLoop, can_be_cut, range_marks
 from cgra.runtime.native.layout import LAYOUT_WORDS, REGION_WORDS, constant_pointer
-from cgra.runtime.request import Mapped, StandIn
+from cgra.runtime.request import CpuLoop, Mapped
 
 _DECLARATIONS = (
     "declare ptr @cgra_place(i64, ptr)",
@@ -26,7 +26,7 @@ _DECLARATIONS = (
 )
 
 
-def launch_modules(loops: Sequence[Mapped | StandIn], is_staged: bool = False) -> list[str]:
+def launch_modules(loops: Sequence[Mapped | CpuLoop], is_staged: bool = False) -> list[str]:
     """If the data `is_staged` in a scratchpad, each launch first states its regions."""
     out = Emitter()
     stand_ins = []

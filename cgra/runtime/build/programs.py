@@ -30,7 +30,7 @@ from cgra.runtime.build.launches import launch_modules
 from cgra.runtime.build.statics import RESULT, Image, StaticObject, Statics
 from cgra.runtime.data.elements import BYTE, dtype_of, is_result
 from cgra.runtime.data.inputs import Inputs
-from cgra.runtime.request import Invocation, Mapped, StandIn
+from cgra.runtime.request import CpuLoop, Invocation, Mapped
 
 FUNCTIONS = "cgra.functions"
 # What a process may use and still be as new afterwards. Those that fail end the process.
@@ -106,7 +106,7 @@ class Programs:
     def host(
         self,
         ir: str,
-        loops: Sequence[Mapped | StandIn],
+        loops: Sequence[Mapped | CpuLoop],
         is_staged: bool = False,
         only_counts: bool = False,
         is_short: bool = False,

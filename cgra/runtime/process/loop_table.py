@@ -34,7 +34,7 @@ from cgra.runtime.native.layout import (
 )
 from cgra.runtime.process.child import ChildProcess
 from cgra.runtime.process.records import array_records, bank_words, describe_array, region_records
-from cgra.runtime.request import LoopEvents, LoopProfile, Mapped, Request, StandIn
+from cgra.runtime.request import CpuLoop, LoopEvents, LoopProfile, Mapped, Request
 from cgra.runtime.transfers import ArrayTraffic, Timeline, TransferEvents
 from cgra.sim.launch import Fault, Launch, LaunchOutcome, Segment
 
@@ -42,7 +42,7 @@ from cgra.sim.launch import Fault, Launch, LaunchOutcome, Segment
 class LoopTable:
     """Python's view of the loop records in a run's memory, and of its current launch."""
 
-    def __init__(self, run: ChildProcess, loops: Sequence[Mapped | StandIn]) -> None:
+    def __init__(self, run: ChildProcess, loops: Sequence[Mapped | CpuLoop]) -> None:
         self._run = run
         self._loops = loops
         self._executed: list[tuple[int, ...]] = [()] * len(loops)
@@ -56,7 +56,7 @@ class LoopTable:
         fabric = request.fabric
         if fabric is not None:
             describe_array(control, fabric, request)
-        if any(isinstance(loop, StandIn) for loop in self._loops):
+        if any(isinstance(loop, CpuLoop) for loop in self._loops):
             control.order = self._reserve(8 * ORDERED)
         for index, loop in enumerate(self._loops):
             if isinstance(loop, Mapped):
@@ -238,7 +238,7 @@ class LoopTable:
         self._describe_data(record, manifest)
         return record
 
-    def _standing_in(self, loop: StandIn) -> LoopRecord:
+    def _standing_in(self, loop: CpuLoop) -> LoopRecord:
         samples = self._reserve(8 * SAMPLES * loop.live_ins)
         record = LoopRecord(live_ins=loop.live_ins, samples=samples)
         if loop.manifest:
