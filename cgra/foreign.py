@@ -35,7 +35,7 @@ _FORMATS = (
         "MLIR",
         ".mlir .mlirbc",
         rb"ML\xefR|(\s*(//|#\w+ = )[^\n]*\n)*\s*(module( attributes)? \{|func\.func )",
-        "lower it with `mlir-opt` and `mlir-translate --mlir-to-llvmir`, and give the .ll file",
+        "give it as text in a file NAME.mlir, which `mlir-opt` writes",
     ),
     _Format("an ONNX model", ".onnx .ort", way_out="generate C from it"),
     _Format("a trained network", ".tflite .pt .pth .pb .h5 .keras", way_out="generate C from it"),

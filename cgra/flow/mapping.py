@@ -113,7 +113,9 @@ class JobBuilder:
         config = self.job.config
         kernel = self.compiled
         return isinstance(kernel, Kernel) and bool(
-            config.args or config.entry or not kernel.parameters
+            config.args
+            or config.entry
+            or all(each.default is not None for each in kernel.parameters)
         )
 
     @cached_property

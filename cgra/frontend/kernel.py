@@ -26,6 +26,7 @@ class Source:
     model lists: a function of such a name that is annotated `cgra_custom_inst` stays one op.
     `written_names` has what the source calls each of them, where that differs.
     `dimensions` has the extents that a network leaves open, by name.
+    A program `is_closed` if the config gives it no data, which might point into a constant.
     """
 
     path: Path
@@ -39,6 +40,7 @@ class Source:
     written_names: Mapping[str, str] = field(default_factory=dict)
     dimensions: Mapping[str, int] = field(default_factory=dict)
     stand_in: StandIn | None = None
+    is_closed: bool = False
 
     def stand_in_for(self, path: Path) -> StandIn | None:
         return self.stand_in if path == self.path else None
@@ -73,6 +75,17 @@ class StructMember:
 
 
 @dataclass(frozen=True)
+class StridedLayout:
+    """Where an array's elements lie: so many elements apart on each axis, from `offset` on.
+
+    A stride that is None is open. From the last axis on, each such steps over all others so far.
+    """
+
+    strides: tuple[int | None, ...]
+    offset: int = 0
+
+
+@dataclass(frozen=True)
 class Parameter:
     """One parameter of the kernel function, as the IR passes it and as the source declares it.
 
@@ -88,7 +101,9 @@ class Parameter:
     struct's name and type, and where in it those bytes start.
 
     Other languages than C may say more. An array that `is_exact` must have the extents that
-    `shape` states. `default` is its entry in `args` where the config has none.
+    `shape` states. `default` is its entry in `args` where the config has none. It may have a
+    `layout` that is not C's. No user gives a parameter that is the `extent_of` an array and an
+    axis, and those come last.
     """
 
     name: str
@@ -100,6 +115,8 @@ class Parameter:
     extents: tuple[str, ...] = ()
     is_exact: bool = False
     default: Mapping[str, Any] | None = None
+    layout: StridedLayout | None = None
+    extent_of: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)

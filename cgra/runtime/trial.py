@@ -263,7 +263,10 @@ class TrialRun:
         names = self._host.names
         variables = {n: r for n, r in run.image.variables.items() if not r.constant}
         regions = variables | names.arguments() | run.image.pointees()
-        self._outputs = {name: bare(region.read(run.memory)) for name, region in regions.items()}
+        self._outputs = {
+            name: bare(run.image.as_declared(name, region, run.memory))
+            for name, region in regions.items()
+        }
         result = self._programs.result
         if result.size and run.event == Event.RETURNED and not run.control.jumped:
             value = result.read(run.memory)

@@ -11,7 +11,7 @@ import pytest
         ("g.txt", b'<MutexBB>\n</MutexBB>\n<DFG count="1">', "a Morpher graph in XML"),
         ("g.xml", b'\xef\xbb\xbf<?xml version="1.0"?>\r\n<!-- a -->\r\n<graphml>', "a GraphML"),
         ("g.txt", b"<network><node/></network>", "XML"),
-        ("k.MLIR", b"anything: at all", "MLIR"),
+        ("k.MLIRBC", b"anything: at all", "MLIR"),
         ("k", b"// made by hand\n#map = affine_map<(d0) -> (d0)>\nmodule {\n}", "MLIR"),
         ("net.onnx", b"\x08\x07\x12\xff", "an ONNX model"),
         ("k.py", b"def k(a):\n    return a", "Python"),

@@ -13,15 +13,22 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.floordiv,
+    ast.Mod: operator.mod,
     ast.RShift: operator.rshift,
     ast.LShift: lambda value, count: value << min(count, 64),
 }
 
 
+def as_identifier(name: str) -> str:
+    """How an extent spells a name of another language than C."""
+    return re.sub(r"\W", lambda sign: f"_{ord(sign[0])}_", name)
+
+
 def evaluate_extent(text: str, names: Mapping[str, int]) -> int | None:
     """None if it is left open, is negative, or needs more than `names` and plain arithmetic."""
+    values = {as_identifier(name): value for name, value in names.items()}
     text = _SUFFIX.sub(r"\1", _QUALIFIERS.sub("", text))
-    text = _NAME.sub(lambda name: str(names.get(name[0], "?")), text)
+    text = _NAME.sub(lambda name: str(values.get(name[0], "?")), text)
     try:
         extent = _number(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, ValueError, ZeroDivisionError, RecursionError):
@@ -34,4 +41,6 @@ def _number(node: ast.expr) -> int:
         return node.value
     if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
         return _ARITHMETIC[type(node.op)](_number(node.left), _number(node.right))
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return -_number(node.operand)
     raise ValueError(node)

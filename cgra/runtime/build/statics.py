@@ -112,6 +112,9 @@ class Image:
             self._link(memory, link)
         memory.write(ARGUMENTS, np.array(self._words, np.uint64))
 
+    def as_declared(self, name: str, region: StaticObject, memory: SharedMemory) -> Data:
+        return self._inputs.as_declared(name, region.read(memory))
+
     def pointees(self) -> dict[str, StaticObject]:
         """The data that was made for stored pointers, under the pointers' names."""
         made = self._buffers.items()
@@ -128,6 +131,7 @@ class Image:
     def _argument_words(self) -> Iterable[int]:
         for name, argument in self._inputs.arguments.items():
             yield self.arrays[name].address if isinstance(argument, View) else argument
+        yield from self._inputs.extents
 
     def _program_words(self, argv: tuple[str, ...]) -> list[int]:
         texts = (np.frombuffer(os.fsencode(text) + b"\0", np.uint8) for text in argv)

@@ -21,8 +21,9 @@ from cgra.runtime.data.elements import (
     shape_given,
 )
 from cgra.runtime.data.entries import saved_inputs
+from cgra.runtime.data.exact_arrays import exact_array, laid_out
 from cgra.runtime.data.examples import ExampleArgs
-from cgra.runtime.data.inputs import Data, Inputs, View
+from cgra.runtime.data.inputs import Data, Inputs, StridedArray, View
 from cgra.runtime.data.specs import Argument, Spec
 from cgra.wording import suggestion
 
@@ -86,6 +87,8 @@ class _Builder:
         self._specs: Mapping[str, Spec] = {}
         self._arguments: dict[str, int | View] = {}
         self._globals: dict[str, Data] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._strided: dict[str, StridedArray] = {}
 
     def set_global(self, name: str, spec: Spec) -> None:
         key = f"globals.{name}"
@@ -120,16 +123,27 @@ class _Builder:
                 )
         arguments = {name: self._arguments[name] for name in self._specs}
         links = tuple(link for _, link in self._maker.links)
-        return Inputs(arguments, buffers, self._globals, links, skippable=self._maker.trial > 0)
+        return Inputs(
+            arguments,
+            buffers,
+            self._globals,
+            links,
+            skippable=self._maker.trial > 0,
+            extents=tuple(self._extents().values()),
+            strided=self._strided,
+        )
 
     def _argument(self, name: str, viewers: tuple[str, ...]) -> int | View:
         if name not in self._arguments:
             parameter = self._parameters[name]
             spec = self._specs[name]
             dtype = dtype_of(parameter.element) if parameter.element else None
-            is_fixed = not parameter.shape or (parameter.is_exact and None not in parameter.shape)
-            slot = DeclaredEntry(f"args.{name}", name, dtype, parameter.shape, is_fixed)
-            if spec.bits is not None and (
+            slot = DeclaredEntry(
+                f"args.{name}", name, dtype, parameter.shape, fixed=not parameter.shape
+            )
+            if parameter.is_exact:
+                self._arguments[name] = self._exact(parameter, slot, spec)
+            elif spec.bits is not None and (
                 parameter.ir_type not in ("ptr", "struct") or not spec.bits
             ):
                 self._arguments[name] = spec.bits
@@ -149,6 +163,21 @@ class _Builder:
                 data = self._maker.buffers[name] = self._maker.make(slot, spec)
                 self._arguments[name] = View(name, 0, data.dtype, data.shape)
         return self._arguments[name]
+
+    def _exact(self, parameter: Parameter, slot: DeclaredEntry, spec: Spec) -> View:
+        name = parameter.name
+        shape = shape_given(parameter, self._integers() | self._extents())
+        data = exact_array(self._maker, replace(slot, shape=shape), spec, bool(parameter.extents))
+        self._shapes[name] = data.shape
+        if parameter.layout:
+            self._strided[name], data = laid_out(slot.key, data, parameter.layout)
+        self._maker.buffers[name] = data
+        return View(name, 0, data.dtype, data.shape)
+
+    def _extents(self) -> dict[str, int]:
+        """The parameters that pass the extents of the arrays so far."""
+        passed = ((p.name, *p.extent_of) for p in self._kernel.parameters if p.extent_of)
+        return {name: self._shapes[of][axis] for name, of, axis in passed if of in self._shapes}
 
     def _integers(self) -> dict[str, int]:
         """The arguments that an array's extents may name."""

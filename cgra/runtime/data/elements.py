@@ -82,7 +82,9 @@ def is_result(attributes: Iterable[str]) -> bool:
 
 def declared(kernel: Kernel) -> dict[str, Parameter]:
     """The parameters as the source has them, where the ABI splits a struct or adds a pointer."""
-    given = (each for each in kernel.parameters if not is_result(each.attributes))
+    given = (
+        each for each in kernel.parameters if not (is_result(each.attributes) or each.extent_of)
+    )
     whole = (Parameter(p.part.name, "struct", p.part.element) if p.part else p for p in given)
     return {parameter.name: parameter for parameter in whole}
 

@@ -33,7 +33,7 @@ class _Saver:
         if not isinstance(given, View):
             return {"bits": given}
         if given.buffer == name:
-            return self.entry(name, (), self._inputs.buffers[name])
+            return self.entry(name, (), self._inputs.as_declared(name, self._inputs.buffers[name]))
         whole = self._inputs.buffers.get(given.buffer)
         unit = given.dtype if whole is None else whole.dtype
         view = {"view": given.buffer, "offset": given.offset // unit.itemsize}

@@ -82,7 +82,7 @@ class ExampleArgs:
         return self._sizes.setdefault(data, self._guess.sizes.get(data, least))
 
     def _argument(self, name: str, parameter: Parameter, counts: dict[str, int]) -> object:
-        if parameter.default is not None:
+        if parameter.default:
             return dict(parameter.default)
         element = parameter.element
         if element is None:
