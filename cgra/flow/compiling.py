@@ -24,6 +24,7 @@ def source_of(job: Job) -> Source:
         defines=config.defines,
         include_dirs=tuple(job.base / name for name in config.include_dirs),
         entry=config.entry,
+        is_closed=bool(config.entry) and not (config.args or config.globals),
         clang=config.clang,
         custom_ops=tuple(job.model.custom_ops),
         written_names={name: written_name(name) for name in job.model.custom_ops},

@@ -22,6 +22,7 @@ from cgra.frontend.c.spans import innermost_spans, spans_in
 from cgra.frontend.kernel import Kernel, Source
 from cgra.frontend.translation import translator_of
 from cgra.llvmir.reader import read_module
+from cgra.llvmir.unused_constants import without_unused_constants
 
 _IR_SUFFIXES = (".ll", ".bc")
 _WANTED = "give a .c, .cpp, .ll or .bc file"
@@ -141,4 +142,5 @@ def _link(
     with ThreadPoolExecutor(2) as pool:
         units = pool.map(translate, paths)
         texts = pool.map(read, [path for path in paths if clang.language_of(path, source)])
-        return linking.link(list(units)), list(texts)
+        linked = linking.link(list(units))
+        return without_unused_constants(linked) if source.is_closed else linked, list(texts)
