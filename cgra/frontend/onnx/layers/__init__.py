@@ -1,0 +1,1 @@
+"""The C for each kind of layer."""
