@@ -30,6 +30,12 @@ MAX_INLINED_INSTRUCTIONS = 200_000
 # One memcpy, memmove or memset in a loop.
 MAX_LOOP_COPY_BYTES = 256
 
+# A network's file with its external weights, all of which become C.
+MAX_NETWORK_BYTES = 64 << 20
+MAX_NETWORK_NODES = 10_000
+# Offsets into a tensor pass through floats, which are exact up to this.
+MAX_TENSOR_ELEMENTS = 1 << 24
+
 MAX_TRIALS = 10_000
 MAX_UNROLL = 256
 # In a nest that is transformed, before and after.
