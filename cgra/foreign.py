@@ -20,6 +20,7 @@ MORPHER_XML = "a Morpher graph in XML"
 
 _TO_DOT = "write the graph as DOT"
 _TO_IR = "compile it to LLVM IR (.ll)"
+_TO_ONNX = "export it as .onnx"
 _TO_SOURCE = "give its source, or LLVM IR from `clang -g -S -emit-llvm`"
 _XML = rb"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+"
 
@@ -37,8 +38,8 @@ _FORMATS = (
         rb"ML\xefR|(\s*(//|#\w+ = )[^\n]*\n)*\s*(module( attributes)? \{|func\.func )",
         "give it as text in a file NAME.mlir, which `mlir-opt` writes",
     ),
-    _Format("an ONNX model", ".onnx .ort", way_out="generate C from it"),
-    _Format("a trained network", ".tflite .pt .pth .pb .h5 .keras", way_out="generate C from it"),
+    _Format("an ONNX model", ".onnx", way_out="give it as the kernel"),
+    _Format("a trained network", ".ort .tflite .pt .pth .pb .h5 .keras", way_out=_TO_ONNX),
     _Format("Python", ".py .pyc .ipynb", way_out="to run a C kernel from Python, call cgra.run"),
     _Format("Fortran", ".f .for .ftn .f77 .f90 .f95 .f03 .f08", way_out=_TO_IR),
     _Format("Rust", ".rs", way_out=_TO_IR),

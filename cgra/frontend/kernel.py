@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from cgra.frontend.network import Network
+
 
 @dataclass(frozen=True)
 class StandIn:
@@ -150,6 +152,8 @@ class Kernel:
 
     If nests were transformed, the graphs and the host program come from `scheduled_ir`, and the
     reference still from `ir`. `scheduled_loops` says what became of each loop, by its name.
+
+    A kernel that was translated from a neural `network` has its layers and its C there.
     """
 
     ir: str
@@ -175,6 +179,7 @@ class Kernel:
     written_ir: str = ""
     scheduled_ir: str = ""
     scheduled_loops: Mapping[str, ScheduledLoop] = field(default_factory=dict)
+    network: Network | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Any, Protocol, cast
 from cgra.frontend.kernel import Kernel, Source, StandIn
 
 # By name, since a translator may need an extra that is not installed.
-_TRANSLATORS: dict[str, str] = {".mlir": "cgra.frontend.mlir.translate"}
+_TRANSLATORS = {".mlir": "cgra.frontend.mlir.translate", ".onnx": "cgra.frontend.onnx.translate"}
 TRANSLATED_SUFFIXES = tuple(_TRANSLATORS)
 
 
