@@ -152,6 +152,7 @@ class Kernel:
 
     If nests were transformed, the graphs and the host program come from `scheduled_ir`, and the
     reference still from `ir`. `scheduled_loops` says what became of each loop, by its name.
+    `specialised_ir` is `plain_ir` with the schedule's constant sizes, which the CPU gets too.
 
     A kernel that was translated from a neural `network` has its layers and its C there.
     """
@@ -178,6 +179,7 @@ class Kernel:
     reached_spans: tuple[SourceSpan, ...] = ()
     written_ir: str = ""
     scheduled_ir: str = ""
+    specialised_ir: str = ""
     scheduled_loops: Mapping[str, ScheduledLoop] = field(default_factory=dict)
     network: Network | None = None
 
