@@ -48,6 +48,8 @@ def output_files(result: JobResult, folder: OutFolder) -> Files:
         files |= {
             f"{PROGRAM_FILES}/{name}": data for name, data in result.shown_trial.files.items()
         }
+    if result.kernel and result.kernel.network:
+        files["network.c"] = result.kernel.network.text
     if result.status == "mismatch":
         files |= failing_files(result, folder)
     files["report.html"] = run_report(result)

@@ -25,6 +25,7 @@ from cgra.report.gain import (
     why_idle,
 )
 from cgra.report.headroom import HEADING, upgrades
+from cgra.report.layers import agreement_words, layer_rows
 from cgra.report.numbers import joules, percent, times
 from cgra.report.results_table import aligned
 from cgra.wording import counted
@@ -39,7 +40,7 @@ _WIDTH = 98
 def show(result: JobResult, details: bool = True) -> None:
     warn(result)
     print(_verdict(result))
-    lines = [*_time_table(result), *_mapping_table(result)]
+    lines = [*(_layer_table(result) or _time_table(result)), *_mapping_table(result)]
     if details:
         lines += _details(result)
     for line in lines:
@@ -101,6 +102,13 @@ def _compared(result: JobResult) -> str:
     if result.trials_skipped:
         text += f"; {counted(result.trials_skipped, 'trial')} skipped, where the CPU itself fails"
     return text
+
+
+def _layer_table(result: JobResult) -> list[str]:
+    if not result.layers:
+        return []
+    rows = layer_rows(result)
+    return [*aligned(rows, left=(0, 1, 2, len(rows[0]) - 1)), *_wrapped(agreement_words(result))]
 
 
 def _time_table(result: JobResult) -> list[str]:

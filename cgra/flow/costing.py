@@ -72,7 +72,8 @@ def with_whole_cost(
     trial = ran.shown_trial
     assert trial is not None and ran.request is not None
     if trial.verdict == "mismatch":
-        return _uncosted(ran, "the array's results differ from the CPU's")
+        wrong = "the CPU's results differ from ONNX Runtime's" if ran.is_mistranslated else ""
+        return _uncosted(ran, wrong or "the array's results differ from the CPU's")
     try:
         work = costing.cost(ran.request, offloads_of(ran, sources), memo)
     except NotCostedError as error:
@@ -82,9 +83,17 @@ def with_whole_cost(
         replace(loop, cost=_loop_cost(ran, loop, work.loops.get(loop.name, HostShare()), words))
         for loop in ran.loops
     )
+    parts = {name: [_host_cost(ran, share, words)] for name, share in work.around.items()}
+    for loop in loops:
+        parts.setdefault(loop.name, []).append(loop.cost or KernelCost())
+    layers = tuple(
+        replace(layer, cost=summed(part for name in layer.loops for part in parts.get(name, ())))
+        for layer in ran.layers
+    )
     return replace(
         ran,
         loops=loops,
+        layers=layers,
         outside_loops=_host_cost(ran, work.rest, words),
         uncosted_reason="",
         caveats=tuple(_caveats(ran, work)),
@@ -94,7 +103,10 @@ def with_whole_cost(
 def _uncosted(ran: JobResult, reason: str) -> JobResult:
     """A result that is run again must not keep the figures of the run before."""
     loops = tuple(replace(loop, cost=None) for loop in ran.loops)
-    return replace(ran, loops=loops, outside_loops=None, uncosted_reason=reason, caveats=())
+    layers = tuple(replace(layer, cost=None) for layer in ran.layers)
+    return replace(
+        ran, loops=loops, layers=layers, outside_loops=None, uncosted_reason=reason, caveats=()
+    )
 
 
 def _host_cost(ran: JobResult, share: HostShare, words: WordPrices) -> KernelCost:

@@ -15,6 +15,7 @@ from cgra.flow.config.job import Job
 from cgra.flow.figures import FIGURES, CostFigures
 from cgra.flow.keys import ResultKey, json_of
 from cgra.flow.loop_result import LoopResult
+from cgra.flow.networks.results import LayerResult, named_tensors
 from cgra.frontend.kernel import Kernel
 from cgra.models.fabric import Fabric
 from cgra.models.schema import Model
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from cgra.runtime.request import Request, TrialResult
 
 FORMAT = 1
+# The stage at fault if a network disagrees with its runtime.
+TRANSLATION = "translation"
 Status = Literal["match", "mismatch", "mapped", "unmapped", "not-run"]
 
 
@@ -44,7 +47,7 @@ class JobResult(CostFigures):
     `outside_loops` is the cost of all code that no loop's cost covers. Where the host's work could
     not be costed it is None, and `uncosted_reason` says why. `caveats` say what flatters the
     speed-up. `search` says what -O2 or -O3 did, and `o1_total_cycles` is the figure that it had to
-    beat.
+    beat. A neural network also has its `layers`.
     """
 
     job: Job
@@ -63,6 +66,7 @@ class JobResult(CostFigures):
     caveats: tuple[str, ...] = ()
     search: tuple[str, ...] = ()
     o1_total_cycles: int | None = None
+    layers: tuple[LayerResult, ...] = ()
 
     @property
     def schedule(self) -> str:
@@ -112,8 +116,13 @@ class JobResult(CostFigures):
         return self.trials[self.trial] if self.trials else None
 
     @property
+    def is_mistranslated(self) -> bool:
+        """Whether a network's C, on the CPU, disagrees with ONNX Runtime."""
+        return self.fault.get("stage") == TRANSLATION
+
+    @property
     def status(self) -> Status:
-        if not self.mapped_loops:
+        if not self.mapped_loops and not self.is_mistranslated:
             return "unmapped"
         if self.shown_trial is None:
             return "mapped"
@@ -157,8 +166,11 @@ class JobResult(CostFigures):
 
     @property
     def outputs(self) -> Mapping[str, Data]:
-        """Every array as the array's side left it."""
-        return self.shown_trial.outputs if self.shown_trial else {}
+        """Every array as the array's side left it. A network's are its inputs and its layers'."""
+        arrays = self.shown_trial.outputs if self.shown_trial else {}
+        if arrays and self.kernel and self.kernel.network:
+            return named_tensors(self.kernel, arrays)
+        return arrays
 
     @property
     def returned(self) -> int | float | str | None:
@@ -333,6 +345,11 @@ RUN_KEYS: tuple[ResultKey[JobResult], ...] = (
     ResultKey("sim_seconds", _ran, "shown_trial.sim_seconds"),
     ResultKey("difference", lambda result: bool(_difference(result)), _difference),
     ResultKey("fault", lambda result: bool(result.fault), lambda result: dict(result.fault)),
+    ResultKey(
+        "layers",
+        lambda result: bool(result.layers),
+        lambda result: [layer.to_json() for layer in result.layers],
+    ),
     ResultKey("loops", value=lambda result: [loop.to_json() for loop in result.loops]),
     # A sweep rounds these, and leaves them empty where no loop ran.
     ResultKey("", value=lambda result: result.cycles or None, column="cycles"),

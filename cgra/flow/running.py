@@ -1,6 +1,6 @@
 """Running a mapped kernel on the simulated array and on the CPU, and comparing the two."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from cgra.cost.host.costing import HostCosting
@@ -25,6 +25,9 @@ from cgra.runtime.request import Mapped, Refusal, Request, TrialResult
 # The inputs of a batch of trials are all in memory at once, so it has at most so many, and so much.
 _BATCH_TRIALS = 64
 _BATCH_BYTES = 64 << 20
+
+# Adds what it finds of a trial to both.
+Judge = Callable[[JobResult, TrialResult], tuple[JobResult, TrialResult]]
 
 
 def run_job(
@@ -131,7 +134,7 @@ def _run(
         return result
     options.say("costing the host's work")
     result = with_whole_cost(result, sources, costing, memo)
-    if result.status != "mismatch" and not options.check_passes:
+    if result.is_mistranslated or (result.status != "mismatch" and not options.check_passes):
         return result
     from cgra.flow.debug.fault_finder import find_fault, find_wrong_pass
 
@@ -152,6 +155,7 @@ def _trials(
     shown_at = 0
     numbers = range(job.config.first_trial, job.config.first_trial + job.config.trials)
     size = _batch_size(job, request.kernel) if len(numbers) > 1 else 1
+    judge = _judge_of(job, request.kernel)
     for start in range(0, len(numbers), size):
         batch = numbers[start : start + size]
         options.say(f"simulating trial {batch[0]}" if len(numbers) > 1 else "simulating")
@@ -160,9 +164,10 @@ def _trials(
         if isinstance(answer, Refusal):
             return answer
         for given, trial in zip(inputs, answer.trials, strict=True):
+            judged, trial = judge(mapped, trial)
             if _interest(trial) > _interest(trials[shown_at] if shown else None):
                 alone = replace(request, inputs=[given])
-                shown = replace(mapped, request=alone, engine=answer.engine)
+                shown = replace(judged, request=alone, engine=answer.engine)
                 shown_at = len(trials)
                 trials.append(trial)
             else:
@@ -172,6 +177,15 @@ def _trials(
     if shown is None:
         raise KernelError(f"{job.name}: the CPU itself fails on every trial", trials[0].reason)
     return with_array_figures(shown.with_trials(tuple(trials), shown_at))
+
+
+def _judge_of(job: Job, kernel: Kernel) -> Judge:
+    """Only a network has a second reference, whose libraries are an extra."""
+    if kernel.network is None:
+        return lambda result, trial: (result, trial)
+    from cgra.flow.networks.agreement import RuntimeCheck
+
+    return RuntimeCheck(job, kernel).judged
 
 
 def _interest(trial: TrialResult | None) -> int:

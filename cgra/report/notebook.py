@@ -6,6 +6,7 @@ from cgra.flow.result import JobResult
 from cgra.models.fabric import Fabric
 from cgra.models.schema import Model
 from cgra.report.gain import main_loop
+from cgra.report.layers import layer_table
 from cgra.report.markup import Markup, join, prose, tag
 from cgra.report.numbers import short
 from cgra.report.pictures.array import fabric_drawing
@@ -28,7 +29,7 @@ def result_html(result: JobResult) -> str:
         tag("p", prose(" ".join(limits(result)))),
         tag("p", "What the search kept: ", " ".join(changes)) if changes else "",
         *(folded(drawing, True) for drawing in kernel_drawings(result).values()),
-        loop_table(result),
+        layer_table(result) if result.layers else loop_table(result),
         *(folded(drawing, False) for drawing in memory_drawings(result).values()),
     ]
     if loop := main_loop(result):

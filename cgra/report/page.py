@@ -8,6 +8,7 @@ from cgra.flow.result import JobResult
 from cgra.models.sequenced.instructions import decode
 from cgra.report.gain import SLOWER, main_loop, ranked, spent, why_idle
 from cgra.report.kept import kept_in_words
+from cgra.report.layers import agreement_words, layer_table
 from cgra.report.markup import Markup, document, prose, table, tag, tiles
 from cgra.report.numbers import percent
 from cgra.report.pictures.cycles import cycles_drawing
@@ -76,6 +77,10 @@ def _top(result: JobResult, title: str) -> Iterator[Markup]:
         drawings["cycles"] = cycles_drawing(result.cycle_split)
     if drawings:
         yield tag("div", *(_panel(name, each) for name, each in drawings.items()), class_="panels")
+    if result.layers:
+        yield tag("div", layer_table(result), class_="scroll")
+    if words := agreement_words(result):
+        yield tag("p", f"On the CPU: {words}.", class_="note")
     if result.loops:
         yield tag("div", loop_table(result, linked=True), class_="scroll")
     if result.cycles:

@@ -28,6 +28,8 @@ class Sources:
         self._main = main.name
         self._paths = {path.name: path for path in (*others, main) if path.suffix.lower() != ".bc"}
         self._lines: dict[str, list[str]] = {}
+        if result.kernel and result.kernel.network:
+            self._lines[main.name] = result.kernel.network.text.splitlines()
 
     def listing(self, loop: LoopResult) -> Markup:
         """A graph or IR whose ops have no lines is shown from its start."""

@@ -62,12 +62,14 @@ class HostCost:
     `nests` has the CPU's work in each loop's nest at depth 1, 2 and so on, wherever that runs.
     For an outer level that launches loops, it has the host's work.
     `outer` has the part of the host's `rest` that is in each outer loop.
+    `around` has the part of `rest` that is in each whole nest, by the name of its first loop.
     """
 
     loops: Mapping[str, HostShare]
     rest: HostShare
     nests: Mapping[str, tuple[HostWork, ...]]
     outer: Mapping[Loop, HostWork]
+    around: Mapping[str, HostShare]
 
     @property
     def cpu(self) -> HostWork:

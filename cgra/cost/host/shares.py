@@ -76,7 +76,12 @@ def shared_out(
         name: tuple(_total(levels, _covered(level, levels)) for level in loop.levels)
         for name, loop in loops.items()
     }
-    return HostCost({name: share(name) for name in loops}, share(None), nests, outer)
+    firsts = {loop.levels[-1]: name for name, loop in reversed(list(loops.items()))}
+    around = {}
+    for outermost, name in firsts.items():
+        unnamed = [loop for loop in _covered(outermost, ()) if loop not in names]
+        around[name] = HostShare(_total(cpu, unnamed), _total(host, unnamed))
+    return HostCost({name: share(name) for name in loops}, share(None), nests, outer, around)
 
 
 def apportioned(baseline: HostProfile, like: HostProfile) -> WorkByLoop:

@@ -70,7 +70,9 @@ def layers_of(kernel: Kernel | None, sources: Mapping[str, SourceLoop]) -> tuple
     """A loop is the layer's through whose call it was inlined. Other kernels have no layers."""
     if kernel is None or kernel.network is None:
         return ()
-    calls = {name: loop.cfg.frames(loop.levels[0])[-1:] for name, loop in sources.items()}
+    # A loop that the compiler has removed has no blocks, and may have no loop round it.
+    placed = {name: loop for name, loop in sources.items() if loop.levels[-1].blocks}
+    calls = {name: loop.cfg.frames(loop.levels[-1])[-1:] for name, loop in placed.items()}
     lines = {name: call.line for name, found in calls.items() for call in found}
     return tuple(
         LayerResult(

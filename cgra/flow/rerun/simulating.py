@@ -22,6 +22,7 @@ from cgra.flow.debug.fault_finder import find_stored_fault
 from cgra.flow.entered import entered_loops
 from cgra.flow.formats.saved_mapping import MAP_AGAIN, graph_digest, load_mapping
 from cgra.flow.loop_result import LoopResult
+from cgra.flow.networks.results import layers_of
 from cgra.flow.options import RunOptions
 from cgra.flow.rerun.binding import BoundLoop, bindings
 from cgra.flow.result import JobResult
@@ -50,7 +51,7 @@ def simulate_saved(
         replace(each, entered=entered.get(each.name), has_work=each.name not in idle)
         for each in _listed(saved, sources)
     )
-    stored = replace(saved, job=job, kernel=kernel, loops=loops)
+    stored = replace(saved, job=job, kernel=kernel, loops=loops, layers=layers_of(kernel, sources))
 
     launches = {each.name: _likeliest(stored, each, sources) for each in stored.mapped_loops}
     ran = compared(stored, launches, options, memo)
@@ -61,7 +62,7 @@ def simulate_saved(
         }
         ran = compared(stored, launches, options, memo)
     ran = with_whole_cost(unless_refused(ran), launches, costing, memo)
-    if ran.status == "mismatch":
+    if ran.status == "mismatch" and not ran.is_mistranslated:
         options.say("looking for the stage at fault")
         return replace(ran, fault=find_stored_fault(ran, launches, sources))
     return ran
