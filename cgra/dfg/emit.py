@@ -4,6 +4,7 @@ It runs on host addresses, and checks no assumption. Every value is kept as a wo
 """
 
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
+from cgra.dfg.levels import LevelTest, level_test
 from cgra.dfg.ops import table as ops
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import Scalar, emit_scalar, emit_word
@@ -102,6 +103,8 @@ class _Loop:
 
     def _execute(self, node: Node) -> str:
         out = self._out
+        if test := level_test(self._dfg, node):
+            return out.to_word(self._holds(test), "i1")
         code = node.opcode
         words = [self._read(operand) for operand in node.operands]
         if ops.effect(code) not in ("reads", "writes"):
@@ -117,6 +120,21 @@ class _Loop:
             return "0"
         loaded = out.value(f"load i{width}, ptr {pointer}, align 1")
         return out.resize(out.resize(loaded, width, bits(code.on)), bits(code.on), 64)
+
+    def _holds(self, test: LevelTest) -> str:
+        out = self._out
+        holds = "true"
+        for index, count in zip(
+            self._indices[test.level :], self._dfg.counts[test.level :], strict=True
+        ):
+            if test.kind == "last":
+                wanted = out.value(f"sub i64 {self._scalar(count)}, 1")
+            else:
+                wanted = self._scalar(test.column)
+            condition = "uge" if test.kind == "from" else "eq"
+            here = out.value(f"icmp {condition} i64 {index}, {wanted}")
+            holds = out.value(f"and i1 {holds}, {here}")
+        return holds
 
     def _host_address(self, word: str, width: int) -> str:
         """A narrowed address is the low bits of a host address, near some array's pointer."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
+from cgra.dfg.levels import LevelTest, level_tests
 from cgra.dfg.ops.table import effect, evaluate
 from cgra.dfg.scalars import scalar_value
 from cgra.dfg.supplied import with_defaults
@@ -80,6 +81,7 @@ class _Machine:
         self._segments = segments
         self._scalar = cache(partial(scalar_value, live_ins=with_defaults(dfg, live_ins)))
         self._counts = [self._scalar(count) for count in dfg.counts]
+        self._level_tests = level_tests(dfg)
         self.values: dict[str, list[int]] = {node.name: [] for node in dfg.nodes}
         self.accesses: list[tuple[int, Node, int]] = []
 
@@ -103,6 +105,8 @@ class _Machine:
         """The result, or the kind of fault."""
         if node.predicate and not self._read(node.predicate, iteration) & 1:
             return 0
+        if test := self._level_tests.get(node.name):
+            return int(self._holds(test, iteration))
         code = node.opcode
         words = [self._read(operand, iteration) for operand in node.operands]
         if effect(code) in ("reads", "writes"):
@@ -111,6 +115,11 @@ class _Machine:
         if effect(code) == "divides" and not words[1] & mask(code.type):
             return "divide"
         return evaluate(code, words)
+
+    def _holds(self, test: LevelTest, iteration: int) -> bool:
+        run = prod(self._counts[test.level :])
+        wanted = run - 1 if test.kind == "last" else self._scalar(test.column)
+        return iteration % run >= wanted if test.kind == "from" else iteration % run == wanted
 
     def _access(self, node: Node, address: int, stored: int | None = None) -> int | str:
         type = node.opcode.on

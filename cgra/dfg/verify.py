@@ -7,7 +7,7 @@ from cgra.dfg.control import ControlFlow
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.ops.lookup import is_lookup
 from cgra.dfg.ops.opcode import Const, Opcode
-from cgra.dfg.ops.table import OPS, effect, operand_types
+from cgra.dfg.ops.table import OPS, effect, is_level_test, operand_types
 from cgra.dfg.regions import MOST_DIMENSIONS, MemoryRegion
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.supplied import supplied
@@ -49,7 +49,9 @@ class _Verifier:
         if dfg.structural:
             return
         for node in dfg.nodes:
-            yield from (f"'{node.name}' {problem}" for problem in opcode_problems(node.opcode))
+            is_test = is_level_test(node.opcode)
+            problems = self._level_test(node) if is_test else opcode_problems(node.opcode)
+            yield from (f"'{node.name}' {problem}" for problem in problems)
         for node in dfg.nodes:
             yield from (f"'{node.name}' {problem}" for problem in self._node(node))
         for out in dfg.live_outs:
@@ -86,6 +88,22 @@ class _Verifier:
             yield "names arrays, but is no load or store"
         for name in set(node.arrays) - {array.name for array in self._dfg.arrays}:
             yield f"touches '{name}', which is no array of the graph"
+
+    def _level_test(self, node: Node) -> Iterator[str]:
+        code = node.opcode
+        levels = len(self._dfg.counts)
+        if levels < 2:
+            yield "tests a level of a nest, and the graph has only one"
+        if code.type != "i1" or not is_type(code.on) or is_float(code.on) or code.body:
+            yield f"is {code.name} from {code.on} to {code.type}, which does not exist"
+        if node.predicate is not None:
+            yield "tests a level, so it cannot have a predicate"
+        for use in node.operands:
+            if use.distance or not isinstance(use.source, Scalar):
+                yield "tests a level, so its operand must be the same in every iteration"
+            is_inner = isinstance(use.source, Const) and 0 < use.source.bits < levels
+            if code.condition in ("first", "last") and not is_inner:
+                yield f"must name an inner level, from 1 to {levels - 1}"
 
     def _live_out(self, out: LiveOut) -> Iterator[str]:
         yield from self._operand(out.value, len(self._dfg.nodes))

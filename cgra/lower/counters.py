@@ -109,7 +109,7 @@ class _Counters:
         self._max_distance = min(_MAX_SHARED_DISTANCE, fabric.initial_values) if routes else 0
 
     def lowered(self) -> Dfg:
-        dfg = self._flags.with_end_flags(self._dfg)
+        dfg = self._flags.in_place_of_tests(self._dfg)
         streamed = self._streamed(dfg)
         hidden = replace(dfg, nodes=tuple(_without_address(n, streamed) for n in dfg.nodes))
         counters = dict.fromkeys(o.source for o in hidden.uses() if isinstance(o.source, Counter))
@@ -214,7 +214,7 @@ class _Counters:
             extra = (steps[level - 1] - steps[level] * self._affine.counts[level]).wrapped(type)
             if extra.terms:
                 jump += extra
-                starts = Operand(self._flags.end(level).source, 1, (TRUE,))
+                starts = self._flags.start(level)
                 move = self._new.op(opcode("select", type), starts, _immediate(jump, type), move)
         return self._new.accumulator(type, (form.start - jump).scalar(type), move)
 

@@ -8,14 +8,29 @@ fixed point, and the level ends whenever the sum wraps.
 from functools import reduce
 
 from cgra.dfg.analysis.affine import Affine
-from cgra.dfg.analysis.row_windows import is_row_end
 from cgra.dfg.edit.editor import Additions, substitute
+from cgra.dfg.edit.rows import index_comparison, replace_level_tests, tested
 from cgra.dfg.formulas import TRUE, all_of, apply, compare, product_fits, resize
 from cgra.dfg.graph import Assumption, Dfg, Node, Operand
+from cgra.dfg.levels import LevelTest, level_tests
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.pieces import whole
 from cgra.dfg.scalars import Scalar, const
 from cgra.dfg.types import mask
+
+
+def compare_indices(dfg: Dfg) -> Dfg:
+    """Leaves only `first` and `last`. The others need an index, which has yet to be narrowed."""
+
+    def plain(test: LevelTest, new: Additions) -> Operand | None:
+        if not test.is_on_index:
+            return None
+        if test == LevelTest("from", test.level, const("i64", 1)):
+            first = tested(LevelTest("first", test.level), new)
+            return new.op(opcode("xor", "i1"), first, Operand(TRUE))
+        return index_comparison(test, new)
+
+    return replace_level_tests(dfg, plain)
 
 
 class LevelFlags:
@@ -29,17 +44,17 @@ class LevelFlags:
         self._ends: dict[int, Operand] = {}
         self.assumptions: list[Assumption] = []
 
-    def with_end_flags(self, dfg: Dfg) -> Dfg:
-        """The test for the innermost level's last iteration needs no index of its own."""
-        flags = {}
-        for node in dfg.nodes:
-            condition = node.opcode.condition
-            is_plain = condition in ("eq", "ne") and node.predicate is None
-            if is_plain and is_row_end(self._affine, node, self._width):
-                flag = self.end(self._affine.levels - 1)
-                negation = opcode("xor", "i1"), flag, Operand(TRUE)
-                flags[node.name] = flag if condition == "eq" else self._new.op(*negation)
+    def in_place_of_tests(self, dfg: Dfg) -> Dfg:
+        """The graph with flags for its `first` and `last`, which thus need no index."""
+        flags = {
+            name: self.start(test.level) if test.kind == "first" else self.end(test.level)
+            for name, test in level_tests(dfg).items()
+        }
         return substitute(dfg, flags)
+
+    def start(self, level: int) -> Operand:
+        """True in the first iteration of each run of this level."""
+        return Operand(self.end(level).source, 1, (TRUE,))
 
     def end(self, level: int) -> Operand:
         """True in the last iteration of each run of this level."""

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from cgra.dfg.analysis.dependences import Dependences, is_access
 from cgra.dfg.graph import Counter, Dfg, Node
+from cgra.dfg.levels import level_test
 from cgra.errors import UnsupportedError
 from cgra.models.fabric import PREDICATE, Fabric
 from cgra.wording import counted
@@ -123,6 +124,11 @@ def _refuse_carried(dfg: Dfg, fabric: Fabric) -> None:
     lack = "allows no carried dependence"
     fix = "allow them:  --set model.carried_dependences=true"
     for node in dfg.nodes:
+        if test := level_test(dfg, node):
+            if test.kind == "first":
+                _refuse(dfg, node, "uses a value of an earlier iteration", fabric, lack, fix)
+            if fabric.stream_depth:
+                _refuse(dfg, node, "uses its counter as data", fabric, lack, fix)
         for at, operand in enumerate(node.inputs):
             if operand.distance and isinstance(operand.source, str):
                 _refuse(dfg, node, "uses a value of an earlier iteration", fabric, lack, fix)

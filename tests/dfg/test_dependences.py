@@ -69,8 +69,8 @@ def test_orders_that_data_or_other_orders_imply_are_left_out():
 
 def test_a_sum_in_memory_round_an_inner_loop_carries_nothing():
     dfg = parsed(
-        "counts $n, $k; %last = icmp.eq.i64 counter.i64(0, 0, 1), (add.i64 $k, -1);"
-        f"%x = load {at(0, 4, 0)} if %last@1[1] in a; %y = store {at(0, 4, 0)}, %x if %last in a"
+        "counts $n, $k; %first = nest.first.i64 1; %last = nest.last.i64 1;"
+        f"%x = load {at(0, 4, 0)} if %first in a; %y = store {at(0, 4, 0)}, %x if %last in a"
     )
     assert not orders(dfg)
 

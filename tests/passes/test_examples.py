@@ -13,17 +13,17 @@ EXAMPLES = {
     "pad-rows(idle=2)": (
         """
         counts 3, 4
-        %end = icmp.eq.i64 counter.i64(0, 0, 1), 3
+        %end = nest.last.i64 1
         %x = load.i32 counter.ptr($a, 0, 4) in a
         %t = store.i32 counter.ptr($a, 4, 0), %x if %end in a
         """,
         """
         counts 3, 6
         source-trips 12
-        %icmp3 = icmp.eq.i64 counter.i64(0, 0, 1), 5
-        %icmp4 = icmp.uge.i64 counter.i64(0, 0, 1), 2
-        %x = load.i32 counter.ptr((sub.ptr $a, 8), 0, 4) if %icmp4 in a
-        %and5 = and.i1 %icmp4, %icmp3
+        %nest3 = nest.last.i64 1
+        %nest4 = nest.from.i64 2
+        %x = load.i32 counter.ptr((sub.ptr $a, 8), 0, 4) if %nest4 in a
+        %and5 = and.i1 %nest4, %nest3
         %t = store.i32 counter.ptr($a, 4, 0), %x if %and5 in a
         """,
     ),
@@ -183,10 +183,10 @@ EXAMPLES = {
         """
         counts 3, $n
         %first = load.i32 counter.ptr($a, 64, 0) in a
-        %x = select.i32 %end@1[1], %first, %next@1[0]
+        %start = nest.first.i64 1
+        %x = select.i32 %start, %first, %next@1[0]
         %next = load.i32 counter.ptr((add.ptr $a, 4), 64, 4) in a
         %y = sub.i32 %next, %x
-        %end = icmp.eq.i64 counter.i64(0, 0, 1), (add.i64 $n, -1)
         live-out out:i32 = %y
         """,
         """

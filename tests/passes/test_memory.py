@@ -121,9 +121,9 @@ def test_nothing_is_widened_past_the_datapath():
 
 
 CARRIED = f"""counts 3, $n; %first = load.i32 {at(0, "a", "64, 0")} in a
-    %x = select.i32 %end@1[1], %first, %next@1[0]; %next = load.i32 {at(4, "a", "64, 4")} in a
-    %y = sub.i32 %next, %x; %t = store.i32 {at(0, "b", "64, 4")}, %y in b
-    %end = icmp.eq.i64 counter.i64(0, 0, 1), (add.i64 $n, -1)"""
+    %start = nest.first.i64 1
+    %x = select.i32 %start, %first, %next@1[0]; %next = load.i32 {at(4, "a", "64, 4")} in a
+    %y = sub.i32 %next, %x; %t = store.i32 {at(0, "b", "64, 4")}, %y in b"""
 
 
 def test_a_value_that_the_compiler_carries_along_a_row_is_loaded_again():

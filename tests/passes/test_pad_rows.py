@@ -14,11 +14,11 @@ from tests.support.pipelines import bounds, fabric
 from tests.support.random_passes import regular_case
 
 # Each row gathers from `a`, and then stores its sum there.
-GATHER = """counts 3, $n; %end = icmp.eq.i64 counter.i64(0, 0, 1), (sub.i64 $n, 1)
+GATHER = """counts 3, $n; %start = nest.first.i64 1; %end = nest.last.i64 1
     %i = load.i8 counter.ptr($b, 16, 1) in b; %j = and.i8 %i, 3
     %p = getelementptr.i8.ptr $a, %j, 4; %x = load.i32 %p in a
     %u = mul.i32 %x, %x; %v = mul.i32 %u, %x; %w = mul.i32 %v, %u
-    %s0 = select.i32 %end@1[1], 0, %sum@1[0]; %sum = add.i32 %s0, %w
+    %s0 = select.i32 %start, 0, %sum@1[0]; %sum = add.i32 %s0, %w
     %t = store.i32 counter.ptr($a, 4, 0), %sum if %end in a"""
 
 

@@ -22,9 +22,9 @@ LOOPS = {
     "division by the index": """counts $n; %y = udiv.i64 1000, counter.i64(1, 1)
         %t = store.i64 counter.ptr($b, 8), %y in b""",
 }
-ROW_SUMS = """counts 3, $n; %first = select.i32 %end@1[1], $s, %y@1[0]
+ROW_SUMS = """counts 3, $n; %start = nest.first.i64 1; %first = select.i32 %start, $s, %y@1[0]
     %x = load.i32 counter.ptr($a, 64, 4) in a; %y = add.i32 %first, %x
-    %end = icmp.eq.i64 counter.i64(0, 0, 1), (add.i64 $n, -1)
+    %end = nest.last.i64 1
     %t = store.i32 counter.ptr($b, 4, 0), %y if %end in b"""
 
 

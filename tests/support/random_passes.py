@@ -112,7 +112,14 @@ class _Regular(random_dfg._Maker):
     def index_test(self):
         steps = tuple(const("i64", level == self.levels - 1) for level in range(self.levels))
         index = Operand(Counter("i64", const("i64", 0), steps))
-        if self.rng.random() < 0.6:
+        if self.levels > 1 and self.rng.random() < 0.75:
+            kind = self.rng.choice(["first", "first", "first", "last", "at", "from"])
+            if kind in ("first", "last"):
+                operand = const("i64", self.rng.randint(1, self.levels - 1))
+            else:
+                operand = self.number("i64", self.rng.randint(0, 3))
+            return self.node("nest", "i1", Operand(operand), on="i64", condition=kind)
+        if self.rng.random() < 0.4:
             last = Operand(apply("sub", self.counts[-1], 1))
             end = self.node("icmp", "i1", index, last, on="i64", condition="eq")
             return Operand(end.source, 1, (TRUE,))

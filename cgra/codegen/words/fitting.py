@@ -1,18 +1,17 @@
 """Lowers a graph as far as a sequenced array needs. Counters, compares and levels stay."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from cgra.codegen.words.alignment import alignment_assumptions
 from cgra.codegen.words.magnitudes import Magnitudes
-from cgra.codegen.words.positions import LevelTest, level_tests
 from cgra.codegen.words.selection import COMPOSED
 from cgra.codegen.words.word import WORD_BITS
 from cgra.dfg.edit.bodies import expand_nodes
 from cgra.dfg.edit.editor import remove_dead
 from cgra.dfg.formulas import TRUE, compare
 from cgra.dfg.graph import Assumption, Dfg
+from cgra.dfg.ops.table import is_level_test
 from cgra.dfg.verify import verify
 from cgra.errors import UnsupportedError
 from cgra.lower.counters import with_final_counts
@@ -31,10 +30,9 @@ _LONGEST_CHAIN = 100
 
 @dataclass(frozen=True)
 class FittedGraph:
-    """A graph whose ops can all be selected, and the tests for its levels' ends."""
+    """A graph whose ops can all be selected, but for the tests of its levels' ends."""
 
     dfg: Dfg
-    tests: Mapping[str, LevelTest]
 
     @cached_property
     def magnitudes(self) -> Magnitudes:
@@ -51,7 +49,6 @@ def fit(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> FittedGraph:
     if dfg.exit and len(dfg.counts) > 1:
         raise UnsupportedError(f"{dfg.name}: this nest ends on a test, not on its counts")
     dfg = with_final_counts(prepare(dfg, fabric))
-    tests = level_tests(dfg)
     for name, stage in (STAGES | {"width": partial(narrow, assume_fit=assume_fit)}).items():
         if name != "ops":
             dfg = stage(dfg, fabric)
@@ -67,12 +64,12 @@ def fit(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> FittedGraph:
     checked = {each.holds: each for each in assumptions if each.holds != TRUE}
     dfg = replace(dfg, assumptions=tuple(checked.values()))
     verify(dfg)
-    return FittedGraph(dfg, tests)
+    return FittedGraph(dfg)
 
 
 def _require_ops(dfg: Dfg, present: frozenset[str], fabric: Fabric) -> None:
     for node in dfg.nodes:
-        if node.opcode.name not in present:
+        if node.opcode.name not in present and not is_level_test(node.opcode):
             raise UnsupportedError(
                 f"{node.place or dfg.name}: this loop needs '{node.opcode.name}', "
                 f"and no PE of model '{fabric.name}' has it",

@@ -8,6 +8,7 @@ the loop. So a sum that restarts with each row gets its zero before the inner lo
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 
 from cgra.codegen.words.conditions import Condition
@@ -19,7 +20,10 @@ from cgra.codegen.words.memory import WordAccess, WordMemory
 from cgra.codegen.words.positions import Facts, NestPoint, Positions
 from cgra.codegen.words.selection import Selected, Selector
 from cgra.codegen.words.word import Effect, Origin, ProgramWord, ValueBuilder, WordLoop, WordNest
+from cgra.dfg.formulas import apply, resize
 from cgra.dfg.graph import Counter, Node, Operand
+from cgra.dfg.levels import LevelTest
+from cgra.dfg.scalars import const
 from cgra.dfg.types import bits
 from cgra.dfg.verify import type_of
 from cgra.models.fabric import Fabric
@@ -27,6 +31,7 @@ from cgra.models.sequenced.instructions import WORD_BYTES, Mnemonic
 
 # Of an access that names no array.
 _ANY_OBJECT = "cgra.any"
+_WORD = f"i{8 * WORD_BYTES}"
 
 
 class _TangledError(Exception):
@@ -34,17 +39,17 @@ class _TangledError(Exception):
 
 
 def word_nest(graph: FittedGraph, fabric: Fabric) -> WordNest:
-    """Where the source's loops cannot be recovered, the innermost keeps all the tests."""
+    """Where the code cannot be shared out among the loops, the innermost keeps all the tests."""
     factors = (1,) * max(len(graph.dfg.counts), 1)
     try:
-        return _Nest(graph, Positions(graph.dfg, graph.tests), factors, fabric).built()
+        return _Nest(graph, Positions(graph.dfg), factors, fabric).built()
     except _TangledError:
-        return _Nest(graph, Positions(graph.dfg, None), factors, fabric).built()
+        return _Nest(graph, Positions(graph.dfg, uses_facts=False), factors, fabric).built()
 
 
 def jammed_nests(graph: FittedGraph, fabric: Fabric) -> Iterator[tuple[tuple[int, ...], WordNest]]:
     """Each way of jamming the outer loops that keeps the result, with its factors."""
-    positions = Positions(graph.dfg, graph.tests)
+    positions = Positions(graph.dfg)
     for factors in jam_factors(graph.dfg, find_homes(graph.dfg, positions)):
         try:
             nest = _Nest(graph, positions, factors, fabric).built()
@@ -200,6 +205,8 @@ class _Copy:
             return nest.selector.cut(word, source.type)
         if not isinstance(source, str):
             return nest.builder.given(source)
+        if test := nest.positions.tests.get(source):
+            return self._level_test(test, point)
         node = nest.dfg.by_name[source]
         if node.predicate and self.word(node.predicate, point).constant == 0:
             return nest.builder.constant(0)
@@ -207,6 +214,18 @@ class _Copy:
             return self._loaded(node, point)
         operands = [self.value(operand, point) for operand in node.operands]
         return self._predicated(node, nest.selector.selected(node, operands), point)
+
+    def _level_test(self, test: LevelTest, point: NestPoint) -> Condition:
+        """For one that the place does not decide, a comparison of each level's index."""
+        nest = self._nest
+        zero = const(_WORD, 0)
+        conditions = []
+        for level, count in list(enumerate(nest.dfg.counts))[test.level :]:
+            steps = tuple(const(_WORD, each == level) for each in range(self._levels))
+            index = self.word(Operand(Counter(_WORD, zero, steps)), point)
+            wanted = resize(apply("sub", count, 1), _WORD) if test.kind == "last" else zero
+            conditions.append(nest.selector.logic.equal(index, nest.builder.given(wanted)))
+        return reduce(nest.selector.logic.both, conditions)
 
     def _predicated(self, node: Node, value: Selected, point: NestPoint) -> Selected:
         selector = self._nest.selector

@@ -186,7 +186,7 @@ class Dependences:
         """Accesses of a kind differ only in a constant offset, as unrolling makes them."""
         if node.name not in self._kind_of:
             address = self._affine.form(node.operands[0])
-            active = active_iterations(self._dfg, node), row_window(self._affine, node)
+            active = active_iterations(self._dfg, node), row_window(self._dfg, node)
             # The control flow of an irregular nest has an answer of its own for each access.
             own = node.name if self._dfg.control else None
             traits = address - address.offset, size(node.opcode.on), active, own
@@ -230,7 +230,7 @@ class Dependences:
 
     def _over_idle_start(self, a: Node, b: Node) -> int:
         """The least distance, if `b` follows `a` only in a later row, whose start it sits out."""
-        before, after = (row_window(self._affine, node) for node in (a, b))
+        before, after = (row_window(self._dfg, node) for node in (a, b))
         is_done = after.last is not None and after.last <= before.first
         return after.first + 1 if is_done or before.at_end else 1
 
@@ -275,7 +275,7 @@ class Dependences:
         inner = Index(self._affine.levels - 1)
         if inner.level == 0 or any(inner in each.address.atoms() for each in (first, second)):
             return False
-        return row_window(self._affine, a).at_end or row_window(self._affine, b).at_start
+        return row_window(self._dfg, a).at_end or row_window(self._dfg, b).at_start
 
     def _assume(self, holds: Scalar, text: str) -> None:
         if holds != TRUE:

@@ -18,7 +18,7 @@ from cgra.dfg.graph import Counter, Operand
 from cgra.dfg.ops.custom_names import custom_name
 from cgra.dfg.ops.lookup import LOOKUP, is_lookup
 from cgra.dfg.ops.opcode import Body, BodyStep, Const, Opcode
-from cgra.dfg.ops.table import OPS, operand_types
+from cgra.dfg.ops.table import OPS, is_level_test, operand_types
 from cgra.dfg.scalars import Derived, LiveIn, Scalar
 from cgra.dfg.types import VOID, Type, bits, is_float, is_type, mask
 from cgra.errors import InputError
@@ -104,7 +104,7 @@ class Scanner:
         code = replace(code, type=type or code.type)
         if has_body:
             return replace(code, body=self._nested(self._body))
-        if name not in OPS and not any_name:
+        if name not in OPS and not is_level_test(code) and not any_name:
             self.fail(f"unknown op '{name}'", suggestion(name, OPS))
         return code
 

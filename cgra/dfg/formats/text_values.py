@@ -9,7 +9,7 @@ import numpy as np
 
 from cgra.dfg.graph import Counter, Operand
 from cgra.dfg.ops.opcode import Body, Const, Opcode
-from cgra.dfg.ops.table import OPS, operand_types
+from cgra.dfg.ops.table import operand_types, traits
 from cgra.dfg.scalars import LiveIn, Scalar
 from cgra.dfg.types import VOID, Type, as_floats, bits, from_floats, is_float, mask, signed_value
 
@@ -20,14 +20,13 @@ WORD = r"[A-Za-z_][A-Za-z0-9_]*"
 
 def typed_opcode(name: str, on: Type = DEFAULT_TYPE, condition: str = "") -> Opcode:
     """The opcode that one written type stands for: a test gives `i1`, and a store nothing."""
-    result = OPS[name].signature[-1] if name in OPS else "T"
+    result = traits(Opcode(name, on, on, condition)).signature[-1]
     return Opcode(name, {"b": "i1", "-": VOID}.get(result, on), on, condition)
 
 
 def expected_types(code: Opcode) -> Iterator[Type | None]:
     """The type that each operand, however many there are, has unless another is written."""
-    types = operand_types(code) if code.body or code.name in OPS else ()
-    return chain(types, repeat(None))
+    return chain(operand_types(code), repeat(None))
 
 
 def float_bits(number: float, type: Type) -> int:
@@ -54,7 +53,7 @@ def number_text(value: Const) -> str:
 
 
 def types_text(code: Opcode) -> str:
-    implied = typed_opcode(code.name, code.on).type == code.type
+    implied = typed_opcode(code.name, code.on, code.condition).type == code.type
     return code.on if implied else f"{code.on}.{code.type}"
 
 

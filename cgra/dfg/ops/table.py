@@ -34,11 +34,20 @@ BY_C_FUNCTION = {name: op for op in OPS.values() for name in op.c_functions}
 BY_INTRINSIC = BY_C_FUNCTION | {name: op for op in OPS.values() for name in op.intrinsics}
 
 _CUSTOM = Op("custom", "int", ">T")
+# See `cgra/dfg/levels.py`. No unit has it, so it is not among the OPS.
+LEVEL_TEST = Op(
+    "nest", "int", "S>b", conditions=("first", "last", "at", "from"), narrowing="low bits"
+)
+
+
+def is_level_test(code: Opcode) -> bool:
+    """A custom op may have the same name, but has no condition."""
+    return code.name == LEVEL_TEST.name and code.condition in LEVEL_TEST.conditions
 
 
 def traits(code: Opcode) -> Op:
     """The opcode's row. A custom or compound op has none, and gets the default traits."""
-    return OPS.get(code.name, _CUSTOM)
+    return OPS.get(code.name) or (LEVEL_TEST if is_level_test(code) else _CUSTOM)
 
 
 def opcode(name: str, type: Type, on: Type | None = None, condition: str = "") -> Opcode:
@@ -66,7 +75,7 @@ def operand_types(code: Opcode) -> tuple[Type | None, ...]:
     """The type of each operand; None for an address, which may have any integer type."""
     if code.body is not None:
         return code.body.parameters
-    op = OPS[code.name]
+    op = traits(code)
     meaning = {"T": code.type, "S": code.on, "b": "i1", "a": None}
     return tuple(meaning[letter] for letter in op.signature[: op.arity])
 

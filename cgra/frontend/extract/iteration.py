@@ -5,12 +5,14 @@ A phi that joins branches becomes a select. A phi at a loop's header becomes a v
 from the iteration before, and what it carries is filled in last, when all values exist.
 
 In a nest, every iteration runs the innermost body. Effects before an inner loop happen in that
-loop's first iteration, and those after it in its last. Pure ops just run every time.
+loop's first iteration, and those after it in its last, as the graph's level tests say. Pure ops
+just run every time.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from cgra.dfg.graph import Counter
+from cgra.dfg.levels import LevelTest
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar, const, derive
@@ -37,7 +39,6 @@ class Iteration(NestBody):
         }
         self.decisions = Decisions(nest.region, self._builder, self.lifter.value)
         self._depth = len(nest.levels)
-        self._starts = {level: self._builder.carry("i1", TRUE) for level in range(1, self._depth)}
         self._open_phis: list[tuple[str, IrInstruction, int]] = []
         if self._depth > 1:
             self.trips = [count_trips(nest, level, self.lifter) for level in range(self._depth)]
@@ -65,24 +66,24 @@ class Iteration(NestBody):
         is_early = nest.is_before_inner_loop(block.label)
         for instruction in block.instructions[len(block.phis) : -1]:
             if is_early:
-                self._lift_early(instruction, predicate, self._starts[level + 1])
+                self._lift_early(instruction, predicate, level + 1)
             else:
                 self._lift_one(instruction, predicate)
         if self.trips and block.label == nest.exit(level)[0]:
             with self.lifter.at(block.terminator):
                 self.decisions.tests[block.label] = (self._is_last(level), nest.exit(level)[1])
 
-    def _lift_early(self, instruction: IrInstruction, predicate: Ref, start: Ref) -> None:
+    def _lift_early(self, instruction: IrInstruction, predicate: Ref, inner: int) -> None:
         """A load is repeated if the nest cannot change what it reads, and is held otherwise."""
         holds = instruction.opcode == "load" and self._may_be_written(instruction.operands[0])
         if holds or written_pointer(instruction):
-            predicate = self._builder.both(predicate, start)
+            predicate = self._builder.both(predicate, self._is_first(inner))
         self._lift_one(instruction, predicate)
         if holds:
             type = graph_type(instruction.type)
             loaded = self._result(instruction)
             before = self._builder.carry(type, Const(type, 0))
-            held = self._builder.select(type, start, loaded, before)
+            held = self._builder.select(type, self._is_first(inner), loaded, before)
             self.lifter.values[instruction.result] = self._builder.carries[before].next = held
 
     def _may_be_written(self, pointer: Value) -> bool:
@@ -104,7 +105,7 @@ class Iteration(NestBody):
         self._open_phis.append((carry, phi, origin))
         if origin == 0:
             return carry
-        return self._builder.select(type, self._starts[origin], self.lifter.value(initial), carry)
+        return self._builder.select(type, self._is_first(origin), self.lifter.value(initial), carry)
 
     def _origin(self, phi: IrInstruction, level: int) -> tuple[int, Value]:
         """The outermost level over which the phi runs on, as a sum over a whole matrix does."""
@@ -137,7 +138,13 @@ class Iteration(NestBody):
             )
         return Counter(step.type, initial, steps)
 
+    def _is_first(self, level: int) -> Ref:
+        return self._builder.level_test(LevelTest("first", level))
+
     def _is_last(self, level: int) -> Ref:
+        """The outermost level may run in pieces, so its end is a plain test of its counter."""
+        if level:
+            return self._builder.level_test(LevelTest("last", level))
         index = self._induction(Const("i64", 0), level, Const("i64", 1), is_pointer=False)
         last = derive(opcode("add", "i64"), self.trips[level].count, const("i64", -1))
         return self._builder.op(opcode("icmp", "i1", "i64", "eq"), index, last)
@@ -145,9 +152,6 @@ class Iteration(NestBody):
     def _close(self) -> None:
         """Say what each carry takes into the next iteration, by the back edge that leads there."""
         self._close_cells()
-        for level, start in self._starts.items():
-            outcomes = self._edges(0, level, TRUE) | self._edges(level, self._depth, FALSE)
-            self._set_next(start, outcomes)
         for carry, phi, origin in self._open_phis:
             level = self._nest.level_of(self._nest.cfg.homes[phi.result])
             with self.lifter.at(phi):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from cgra.dfg.graph import Counter, Node, Operand
+from cgra.dfg.levels import LevelTest
 from cgra.dfg.ops.opcode import Const, Opcode
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Derived, LiveIn, Scalar, derive
@@ -73,6 +74,12 @@ class GraphBuilder:
             name = self._pure[code, refs] = self.node(code, *refs)
         self.nodes[name] = replace(self.nodes[name], flags=flags)
         return name
+
+    def level_test(self, test: LevelTest) -> str:
+        key = test.opcode, (test.operand,)
+        if key not in self._pure:
+            self._pure[key] = self.node(test.opcode, test.operand)
+        return self._pure[key]
 
     def carry(self, type: Type, initial: Scalar) -> str:
         """Its `next` is set once the loop's body has been built."""

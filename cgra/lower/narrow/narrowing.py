@@ -26,6 +26,7 @@ from cgra.dfg.scalars import Scalar
 from cgra.dfg.types import PTR, Type, bits, is_float
 from cgra.dfg.verify import type_of
 from cgra.errors import UnsupportedError
+from cgra.lower.level_flags import compare_indices
 from cgra.lower.narrow.ranges import Ranges
 from cgra.lower.narrow.splitting import Splitter, can_split
 from cgra.models.fabric import Fabric
@@ -36,6 +37,7 @@ FITS = "the values at "
 
 def narrow(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> Dfg:
     """Without `assume_fit`, a value is split unless it is proved to fit."""
+    dfg = compare_indices(dfg)
     if fabric.width == 64:
         return dfg
     return _Narrower(_without_shifted_extensions(dfg), fabric, assume_fit).narrowed()

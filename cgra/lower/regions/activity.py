@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from cgra.dfg.analysis.affine import Affine
 from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.dfg.analysis.trip_counts import defining
-from cgra.dfg.edit.rows import Rows
 from cgra.dfg.formulas import TRUE, apply, resize
 from cgra.dfg.graph import Counter, Node, Operand
+from cgra.dfg.levels import LevelTest, level_test_in
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.scalars import Scalar, const
 from cgra.dfg.types import bits
@@ -52,7 +52,6 @@ class Activities:
             counts = self._dfg.counts or (const("i64", _MOST_TRIPS),)
             ends = (affine.invariant(apply("umin", count, _MOST_TRIPS)) for count in counts)
             self.always = tuple(IndexRange(_NONE, end, _NONE) for end in ends)
-        self._rows = Rows(self._dfg)
         self._unknown = tuple(replace(each, certain=_NONE) for each in self.always)
 
     def of(self, access: Node, moves_in_rows: bool) -> Activity:
@@ -63,9 +62,10 @@ class Activities:
             return self.always
         return self._where(access.predicate)
 
-    def _once_a_row(self, test: Operand) -> bool:
-        """Whether it marks each row's last iteration, or, one iteration later, each row's first."""
-        return test.source in self._rows.ends and test.initial in ((), (TRUE,))
+    def _once_a_row(self, predicate: Operand) -> bool:
+        inner = len(self.always) - 1
+        ends = LevelTest("first", inner), LevelTest("last", inner)
+        return level_test_in(self._dfg, predicate) in ends
 
     def _where(self, test: Operand) -> Activity:
         if test.source == TRUE and len(self.always) == 1:
@@ -74,7 +74,13 @@ class Activities:
         if node and node.opcode.name == "and":
             first, second = map(self._where, node.operands)
             return tuple(map(_common, self.always, first, second))
-        if node and node.opcode.name == "icmp" and self._dfg.exit is None:
+        if self._dfg.exit is not None:
+            return self._unknown
+        if (in_row := level_test_in(self._dfg, test)) and in_row.kind == "from":
+            *outer, row = self.always
+            turn = self._affine.invariant(apply("umin", in_row.column, row.end.scalar()))
+            return (*outer, IndexRange(turn, row.end, row.end - turn))
+        if node and node.opcode.name == "icmp":
             return self._compared(node)
         return self._unknown
 

@@ -14,10 +14,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from cgra.dfg.edit.editor import Additions
-from cgra.dfg.edit.rows import index
+from cgra.dfg.edit.rows import index, tested
 from cgra.dfg.edit.staged_immediates import pick, staged
 from cgra.dfg.formulas import FALSE, TRUE, apply, choose, compare, resize
 from cgra.dfg.graph import Operand
+from cgra.dfg.levels import LevelTest
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
 from cgra.dfg.scalars import Scalar, const
@@ -53,8 +54,7 @@ class BodyCopies:
         if copy >= self.most_idle:
             return Operand(TRUE)
         if len(self.counts) > 1:
-            position = index(len(self.counts), copy, self.factor)
-            return new.op(opcode("icmp", "i1", "i64", "uge"), position, Operand(self.idle))
+            return self.level_test(LevelTest("from", len(self.counts) - 1), copy, new)
         positions = range(copy, self.most_idle, self.factor)
         return staged([*(compare("ule", self.idle, position) for position in positions), TRUE])
 
@@ -67,6 +67,31 @@ class BodyCopies:
         more = new.op(opcode("icmp", "i1", "i64", "ne"), index(1, start=1), Operand(full))
         first = apply("and", begun.initial[0] if begun.initial else TRUE, compare("ne", full, 0))
         return Operand(more.source, 1, (first,))
+
+    def level_test(self, test: LevelTest, copy: int, new: Additions) -> Operand:
+        """A test of the source's nest, as this copy makes it. It is false in an idle copy.
+
+        Where copies may be idle, `first` must be of the innermost level.
+        """
+        factor = self.factor
+        position = apply("add", test.column, self.idle)
+        is_in_copy: Scalar = TRUE
+        if test.kind == "last":
+            is_in_copy = TRUE if copy == factor - 1 else FALSE
+        elif test.kind == "from":
+            rounded_up = apply("add", position, factor - 1 - copy)
+            test = test._replace(column=apply("udiv", rounded_up, factor))
+        elif test.kind == "first" and self.most_idle < factor:
+            is_in_copy = compare("eq", self.idle, copy)
+        else:
+            is_in_copy = compare("eq", apply("urem", position, factor), copy)
+            test = LevelTest("at", test.level, apply("udiv", position, factor))
+        if is_in_copy == FALSE:
+            return Operand(FALSE)
+        holds = tested(test.simplest(self.counts), new)
+        if is_in_copy == TRUE:
+            return holds
+        return new.op(opcode("and", "i1"), holds, Operand(is_in_copy))
 
     def value_at(self, values: tuple[Scalar, ...], position: int) -> Scalar:
         """The value for the source's iteration `position - idle`, or the nearest that there is."""

@@ -20,10 +20,11 @@ from dataclasses import replace
 
 from cgra.dfg.edit.algebra import neutral_term, reductions
 from cgra.dfg.edit.editor import Additions, map_operands, remove_dead, sort_nodes
-from cgra.dfg.edit.rows import Rows, end_test, scalar_forms
+from cgra.dfg.edit.rows import in_single_steps, restarts, scalar_forms, tested
 from cgra.dfg.edit.staged_immediates import combined, is_staged, staged
 from cgra.dfg.formulas import FALSE, TRUE, apply
 from cgra.dfg.graph import COPY_RAN, Counter, Dfg, LiveOut, Node, Operand
+from cgra.dfg.levels import LevelTest, level_test
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect, opcode, traits
 from cgra.dfg.scalars import Scalar
@@ -40,16 +41,19 @@ def replicate(dfg: Dfg, copies: BodyCopies) -> Dfg:
     return _Replicator(dfg, copies).graph()
 
 
+def _resets(dfg: Dfg) -> set[str]:
+    """The phis of a nest's innermost level that start from the same value in every row."""
+    fresh = ((node.name, node.operands[1]) for node in restarts(dfg))
+    return {name for name, value in fresh if is_staged(value) and not value.distance}
+
+
 class _Replicator:
     """Builds the nodes of all copies: first their operands, then their predicates."""
 
     def __init__(self, dfg: Dfg, copies: BodyCopies) -> None:
-        rows = Rows(dfg)
-        resets = rows.resets() if copies.most_idle else {}
-        self._row_ends = rows.ends
         self._is_nest = len(dfg.counts) > 1
         if self._is_nest and copies.most_idle:
-            dfg = rows.in_single_steps(copies.early)
+            dfg = in_single_steps(dfg, copies.early)
         self._dfg = dfg
         self._copies = copies
         self._new = Additions(dfg)
@@ -65,7 +69,7 @@ class _Replicator:
         self._passed_on: set[Operand] = set()
         self._resets: set[str] = set()
         if copies.most_idle or copies.tail != FALSE:
-            self._find_reductions(resets)
+            self._find_reductions(_resets(dfg))
         # The predicate that a copy of a node needs in order to give 0 while it is idle.
         self._zeroed: dict[tuple[str, int], Operand] = {}
         self._operands: dict[tuple[Operand, int], Operand] = {}
@@ -114,7 +118,7 @@ class _Replicator:
         is_last = copy == self._copies.factor - 1
         return node.name if is_last else self._new.names.fresh(node.opcode.name)
 
-    def _find_reductions(self, resets: dict[str, Node]) -> None:
+    def _find_reductions(self, resets: set[str]) -> None:
         """One that is reset for each row counts too: it can be reset before the idle copies."""
 
         def without_reset(use: Operand) -> Operand:
@@ -150,15 +154,15 @@ class _Replicator:
         new = self._new
         if node.name in copies.flags:
             return copies.runs(copy, new)
-        if node.name in self._row_ends:
-            return end_test(copies.counts, new) if copy == copies.factor - 1 else Operand(FALSE)
+        if test := level_test(self._dfg, node):
+            return copies.level_test(test, copy, new)
         if node.name not in self._resets:
             return None
         _, fresh, carried = node.operands
         before = self._source(carried.source, (copy - 1) % copies.factor)
         if copy:
             return Operand(before)
-        start = Operand(end_test(copies.counts, new).source, 1, (TRUE,))
+        start = tested(LevelTest("first", len(copies.counts) - 1), new)
         return new.op(node.opcode, start, fresh, replace(carried, source=before))
 
     def _predicated(self, wired: Node, node: Node, copy: int) -> Node:

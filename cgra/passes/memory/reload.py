@@ -7,7 +7,7 @@ flattened nest that costs a load and a select each, and hides the pattern from o
 from dataclasses import dataclass, replace
 
 from cgra.dfg.edit.editor import remove_dead
-from cgra.dfg.edit.rows import Rows, scalar_forms
+from cgra.dfg.edit.rows import restarts, scalar_forms
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.ops.table import effect
 from cgra.passes.context import PassContext
@@ -19,7 +19,7 @@ class Reload:
 
     def run(self, dfg: Dfg, context: PassContext) -> Dfg:
         nodes = dict(dfg.by_name)
-        pending = list(Rows(dfg).restarts())
+        pending = list(restarts(dfg))
         # A select may carry another, which has to become a load first.
         while found := [load for node in pending if (load := _as_load(node, nodes, context))]:
             nodes |= {load.name: load for load in found}

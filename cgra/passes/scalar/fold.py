@@ -8,12 +8,13 @@ import numpy as np
 from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.edit.algebra import identity
 from cgra.dfg.edit.editor import Additions, delayed, map_inputs, remove_dead, substitute
-from cgra.dfg.edit.rows import end_test, index
+from cgra.dfg.edit.rows import tested
 from cgra.dfg.edit.staged_immediates import combined, is_staged, staged
 from cgra.dfg.formulas import FALSE, TRUE
 from cgra.dfg.graph import Counter, Dfg, Node, Operand
+from cgra.dfg.levels import LevelTest, level_test
 from cgra.dfg.ops.opcode import Const
-from cgra.dfg.ops.table import effect, numpy_function, opcode, traits
+from cgra.dfg.ops.table import LEVEL_TEST, effect, numpy_function, opcode, traits
 from cgra.dfg.scalars import Derived, Scalar, const, derive
 from cgra.dfg.types import VOID, Words, is_float, mask
 from cgra.passes.context import PassContext
@@ -74,6 +75,11 @@ class _Round:
             return Operand(Const(code.type, 0))
         if node.predicate is not None or is_access(node):
             return None
+        if test := level_test(self._dfg, node):
+            simplest = test.simplest(self._dfg.counts)
+            return None if simplest == test else tested(simplest, self._new)
+        if code.name == "and" and (outer := self._outer_end(node)):
+            return outer
         if _is_invariant(node):
             return combined(partial(derive, code, flags=node.flags), *node.operands)
         if code.name == "icmp":
@@ -95,17 +101,21 @@ class _Round:
             return Operand(const("i1", int(outcomes[0])))
         if len(counts) == 1:
             return None
-        for at, distance in ((-1, 0), (0, 1)):
+        for at, kind in ((-1, "last"), (0, "first")):
             if np.count_nonzero(outcomes == outcomes[at]) == 1:
-                outcome = const("i1", int(outcomes[at]))
-                condition = "eq" if outcome.bits else "ne"
-                last = const("i64", len(words) - 1)
-                is_end_test = left == index(len(counts)) and right.source == last
-                if is_end_test and node.opcode.condition == condition:
-                    return None
-                test = end_test(counts, self._new, condition)
-                return Operand(test.source, distance, (outcome,) * distance)
+                test = tested(LevelTest(kind, len(counts) - 1), self._new)
+                if outcomes[at]:
+                    return test
+                return self._new.op(opcode("xor", "i1"), test, Operand(TRUE))
         return None
+
+    def _outer_end(self, both: Node) -> Operand | None:
+        """Where a level starts or ends, so do all those inside it."""
+        nodes = [self._producer(use, LEVEL_TEST.name) for use in both.operands]
+        one, other = (node and level_test(self._dfg, node) for node in nodes)
+        if not one or not other or one.kind != other.kind or one.is_on_index:
+            return None
+        return both.operands[0 if one.level < other.level else 1]
 
     def _on_low_bit(self, node: Node) -> Node:
         """`x & 1` compared with 0 or 1 is a truncation, which costs no op."""
