@@ -57,6 +57,7 @@ def scheduled(
     """`select` chooses loops as for `find_loops`. If no step applies, only notes are added."""
     select = list(select)
     cfg, versions = specialised(kernel, steps, select)
+    with_constants = str(cfg.program.module) if versions else ""
     notes = ScheduleNotes(cfg, steps)
     for each in versions:
         notes.mark_versions(each)
@@ -77,11 +78,11 @@ def scheduled(
         notes.mark_as_written(extent, nest)
         drop_lifetimes(extent)
         NestWriter(extent, with_registers(nest), partial(notes.mark, nest)).write()
-    kernel = replace(kernel, scheduled_ir="")
+    kernel = replace(kernel, scheduled_ir="", specialised_ir="")
     if changed or versions:
         module = _optimised(cfg)
         if align_objects(read_module(kernel.ir), module, kernel.symbol):
-            kernel = replace(kernel, scheduled_ir=str(module))
+            kernel = replace(kernel, scheduled_ir=str(module), specialised_ir=with_constants)
         else:
             notes.record_given_up(_OTHER_DATA)
     return replace(kernel, scheduled_loops=notes.by_name(kernel))

@@ -2,6 +2,7 @@
 
 import pytest
 
+import cgra
 from cgra.errors import InputError
 from cgra.flow.compiling import compile_job
 from cgra.flow.config.job import load_job
@@ -86,3 +87,19 @@ def test_a_name_that_is_no_size_is_skipped(write):
 def test_sizes_need_values(sizes):
     with pytest.raises(InputError, match=r"as in specialise\(n:16 stride:2\)"):
         schedule_in(f"specialise({sizes})")
+
+
+def test_the_cpu_gets_the_constants_too(write):
+    source = """#include <string.h>
+    void f(char to[64][8], const char from[64][24], int y[64], int width, int d) {
+      for (int i = 0; i < 64; i++) { memcpy(to[i], from[i / d], width); y[i / d] += to[i][0]; }
+    }"""
+    arrays = {"to": {}, "from": {}, "y": {}}
+
+    def cpu_cycles(text, passes):
+        config = {"kernel": str(write("k.c", text)), "args": arrays | {"width": 8, "d": 3}}
+        return cgra.run(config | {"passes": passes}).cpu_cycles
+
+    by_hand = cpu_cycles(source.replace("int d) {", "int d) { width = 8; d = 3;"), "default")
+    # The test of the two sizes, and the registers that the loop as written has to save.
+    assert by_hand <= cpu_cycles(source, "specialise(width:8 d:3),default") <= by_hand + 50

@@ -103,17 +103,18 @@ class HostCosting:
         baselines: dict[tuple[object, ...], _Run] = memo.cpu.baselines
         inputs = checked_run_key(request, request.inputs[0])
         builds = self._builds(offloads, request.inputs[0])
-        baseline = builds[0], inputs
-        on_this_host = *baseline, repr(self._host)
-        if on_this_host in baselines and baseline not in self._profiles:
-            self._profiles[baseline] = self._profile(builds[0], baselines[on_this_host])
+        alone = {each: (each, inputs, repr(self._host)) for each in builds if each.offloads is None}
+        for build, on_this_host in alone.items():
+            if on_this_host in baselines and (build, inputs) not in self._profiles:
+                self._profiles[build, inputs] = self._profile(build, baselines[on_this_host])
         if missing := [each for each in builds if (each, inputs) not in self._profiles]:
             runs = self._settled_runs(missing, request, memo)
             for build, run in zip(missing, runs, strict=True):
                 self._profiles[build, inputs] = self._profile(build, run)
-                if build.offloads is None:
-                    baselines[on_this_host] = run
-        profiles = [self._profiles[each, inputs] for each in builds]
+                if build in alone:
+                    baselines[alone[build]] = run
+        fastest = min(alone, key=lambda each: _cycles(self._profiles[each, inputs]))
+        profiles = [self._profiles[each, inputs] for each in (fastest, *builds[len(alone) :])]
         moves = guards(profiles[-1], offloads)
         cpu, *others = (each.by_loop(moves) for each in profiles)
         if not self._finder.by_source:
@@ -148,10 +149,15 @@ class HostCosting:
         return fixed_tables(self._kernel)
 
     def _builds(self, offloads: Sequence[Offload], inputs: Inputs | None = None) -> list[HostBuild]:
-        """The baseline, a program that shows how to split it by loop if need be, and the host's."""
+        """The baselines, a program that shows how to split one by loop if need be, and the host's.
+
+        The CPU is told whatever sizes the array's side is told, and keeps the faster of its codes.
+        """
         given = _given_globals(self._kernel, inputs) if inputs else set()
         baseline = HostBuild(None, self._host.width == 32, self._fixed_tables - given)
         builds = [baseline]
+        if self._kernel.specialised_ir:
+            builds.append(baseline._replace(specialised_ir=self._kernel.specialised_ir))
         if not self._finder.by_source:
             builds.append(baseline._replace(offloads=()))
         if offloads:
@@ -218,6 +224,10 @@ class HostCosting:
             if step.operation == "launch":
                 launches[step.target] += count
         return HostProfile(dict(parts), launches, dict(by_origin))
+
+
+def _cycles(profile: HostProfile) -> int:
+    return sum(work.cycles for work in profile.parts.values())
 
 
 def _given_globals(kernel: Kernel, inputs: Inputs) -> set[str]:

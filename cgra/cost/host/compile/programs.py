@@ -34,16 +34,20 @@ class HostBuild(NamedTuple):
     """One program to compile: the baseline if `offloads` is None, or else a host program.
 
     If it is `narrow`, its indices have 32 bits. `constants` are the variables that never change.
+    A baseline is compiled from `specialised_ir` if there is one, and else from the source.
     """
 
     offloads: tuple[Offload, ...] | None
     narrow: bool
     constants: frozenset[str]
+    specialised_ir: str = ""
 
 
 def ir_of(build: HostBuild, kernel: Kernel, finder: LoopFinder, host: Host) -> str:
     indices = set[str]()
-    if build.offloads is None:
+    if build.specialised_ir:
+        module = _without_our_edits(build.specialised_ir, kernel)
+    elif build.offloads is None:
         module = _as_written(kernel, build.narrow)
     else:
         if build.narrow:
@@ -78,14 +82,19 @@ def _with_launches(
     """The host program, with real launch code and with none of the run's instrumentation."""
     cut = [(each.loop, each.depth, each.shared) for each in offloads]
     whole = host_program(kernel, cut) if cut else str(finder.cfg.program.module)
-    module = pruned(read_module(whole), kernel.symbol)
-    module.lines = [_OUR_ATTRIBUTES.sub("", line) for line in module.lines]
-    _drop_clearing(module.functions[kernel.symbol])
+    module = _without_our_edits(whole, kernel)
     finder.label(module, offloads)
     for number, offload in enumerate(offloads):
         launch = read_module(launch_code(number, offload, width, indices))
         module.functions |= launch.functions
         module.variables |= launch.variables
+    return module
+
+
+def _without_our_edits(ir: str, kernel: Kernel) -> Module:
+    module = pruned(read_module(ir), kernel.symbol)
+    module.lines = [_OUR_ATTRIBUTES.sub("", line) for line in module.lines]
+    _drop_clearing(module.functions[kernel.symbol])
     return module
 
 
