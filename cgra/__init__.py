@@ -1,4 +1,4 @@
-"""Map C and LLVM IR kernels onto a CGRA, simulate them, and compare every bit with the CPU.
+"""Map kernels onto a CGRA, simulate them, and compare every bit with the CPU.
 
 The names here are the public interface. Each is loaded when it is first used.
 """
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cgra.errors import CgraError, CheckError, InputError, KernelError, UnsupportedError
 
 if TYPE_CHECKING:
-    from cgra.api import Array, Graph, Result, check, graphs, map, model, run, simulate
+    from cgra.api.functions import Array, Graph, Result, check, graphs, map, model, run, simulate
     from cgra.explore.result import ExploreResult
     from cgra.explore.running import run_explore
     from cgra.flow.loop_result import LoopResult
@@ -55,7 +55,12 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'cgra' has no attribute '{name}'")
-    return getattr(import_module(_HOMES.get(name, "cgra.api")), name)
+    found = getattr(import_module(_HOMES.get(name, "cgra.api.functions")), name)
+    if not isinstance(found, type):
+        found = import_module("cgra.api.python_terms").speaking_python(found)
+        # Pickle, and so a pool of processes, looks for a function where it says that it is.
+        found.__module__ = __name__
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

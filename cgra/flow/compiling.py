@@ -1,6 +1,7 @@
 """From a job to its compiled kernel, or to the graph that it names."""
 
 import os
+from typing import Literal
 
 from cgra.dfg.graph import Dfg
 from cgra.dfg.ops.custom_names import written_name
@@ -9,7 +10,7 @@ from cgra.flow.config.job import Job
 from cgra.flow.formats.serial import digest, to_plain
 from cgra.flow.scheduling import schedule_of, with_schedule
 from cgra.flow.store.cache import Cache, code_digest
-from cgra.frontend.kernel import Kernel, Source
+from cgra.frontend.kernel import Kernel, Source, StandIn
 from cgra.models.op_names import named_ops
 
 Compiled = Kernel | Dfg
@@ -29,7 +30,13 @@ def source_of(job: Job) -> Source:
         custom_ops=tuple(job.model.custom_ops),
         written_names={name: written_name(name) for name in job.model.custom_ops},
         dimensions=config.dimensions,
+        stand_in=None if config.code is None else StandIn(config.code, _language(job)),
     )
+
+
+def _language(job: Job) -> Literal["c", "c++", "ir"]:
+    suffix = job.kernel_path.suffix.lower()
+    return "c" if suffix == ".c" else "c++" if suffix == ".cpp" else "ir"
 
 
 def compile_key(job: Job) -> str:

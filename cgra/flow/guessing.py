@@ -36,10 +36,15 @@ _MOST_RUNS = 1000
 
 def with_example_args(job: Job, kernel: Kernel) -> Job:
     """Guess the arguments that are not given. With nothing to guess, this is the job itself."""
+    return _with_args(job, example_args(job, kernel)) if missing_args(job, kernel) else job
+
+
+def missing_args(job: Job, kernel: Kernel) -> list[str]:
+    """Those that would be made up. An array for a result is not: it just starts as zeros."""
     given = job.config.args
-    if isinstance(given, list) or job.config.entry or set(declared(kernel)) <= set(given):
-        return job
-    return _with_args(job, example_args(job, kernel))
+    if isinstance(given, list) or job.config.entry:
+        return []
+    return [name for name, p in declared(kernel).items() if name not in given and not p.is_output]
 
 
 def example_args(job: Job, kernel: Kernel) -> Entries:

@@ -120,6 +120,11 @@ class Parameter:
     layout: StridedLayout | None = None
     extent_of: tuple[str, int] | None = None
 
+    @property
+    def is_output(self) -> bool:
+        """Whether it is an array that only takes a result."""
+        return self.default == {"fill": "zeros"}
+
 
 @dataclass(frozen=True)
 class Global:

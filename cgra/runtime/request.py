@@ -163,7 +163,8 @@ class TrialResult:
     """The result for one set of inputs. A trial on which the CPU fails is `skipped`, for `reason`.
 
     `outputs` (array arguments and mutable globals), `returned`, `stdout` and `files` are as the
-    array's side left them. `cpu_instructions` counts executed LLVM instructions. `cpu_seconds` is
+    array's side left them. A struct is text in `returned`, and data in `returned_struct`.
+    `cpu_instructions` counts executed LLVM instructions. `cpu_seconds` is
     the reference's CPU time, and `sim_seconds` that of the host program with the simulator.
     `scratchpad_bytes` is the most that the scratchpad held at once, and `data_bytes` the most data
     that the program had at a return of the kernel.
@@ -175,6 +176,7 @@ class TrialResult:
     compared_bytes: int = 0
     returned: int | float | str | None = None
     outputs: Mapping[str, Data] = field(default_factory=dict)
+    returned_struct: Data | None = None
     events: tuple[LoopEvents, ...] = ()
     cpu_instructions: int = 0
     cpu_seconds: float = 0.0

@@ -178,6 +178,7 @@ class TrialRun:
         self._data_bytes = 0
         self._dead_differ = False
         self._outputs: dict[str, Data] = {}
+        self._returned_struct: Data | None = None
         self._returned: int | float | str | None = None
 
     def steps(self) -> Steps:
@@ -274,6 +275,7 @@ class TrialRun:
                 self._returned = names.pointer(int(value))
             elif result.dtype.names or result.shape:
                 self._returned = c_text(value)
+                self._returned_struct = bare(value) if result.dtype.names else None
             else:
                 self._returned = float(value) if is_real(result.dtype) else int(value)
 
@@ -298,6 +300,7 @@ class TrialRun:
             compared_bytes=self._compared,
             returned=self._returned,
             outputs=self._outputs,
+            returned_struct=self._returned_struct,
             events=self._host.table.events(),
             cpu_instructions=self._checked.instructions,
             cpu_seconds=self._cpu_seconds(),

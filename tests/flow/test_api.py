@@ -41,7 +41,7 @@ def test_errors_are_exceptions():
     with pytest.raises(cgra.KernelError, match=r"x\[16\]"):
         cgra.run("scale.yaml", {"n": 17})
     with pytest.raises(cgra.InputError, match="'n'"):
-        cgra.run("scale.c", {"x": [1], "y": [0]})
+        cgra.run({"kernel": "scale.c"}, {"x": [1], "y": [0]})
 
 
 def test_results_graphs_and_models_show_themselves():

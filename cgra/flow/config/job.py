@@ -24,9 +24,9 @@ GRAPH_SUFFIXES = (".dot", ".gv", ".xml")
 _KERNEL_SUFFIXES = (".c", ".i", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hpp", ".ll", ".bc")
 # A key that gives each away, and what takes such a file.
 _OTHER_FILES = {
-    "mappings": ("a saved mapping", "cgra sim"),
-    "runs": ("a sweep", "cgra sweep"),
-    **dict.fromkeys(("extends", "rows", "category", "ARCH"), ("a model", "--model")),
+    "mappings": ("a saved mapping", "`cgra sim`"),
+    "runs": ("a sweep", "`cgra sweep`"),
+    **dict.fromkeys(("extends", "rows", "category", "ARCH"), ("a model", "`--model`")),
 }
 
 
@@ -157,5 +157,5 @@ def _document(source: str | Path | Mapping[str, Any]) -> tuple[Document, Path]:
         )
     for key, (what, use) in _OTHER_FILES.items():
         if key in document.data and "kernel" not in document.data:
-            raise InputError(f"{path}: this is {what}, not a run config", f"give it to `{use}`")
+            raise InputError(f"{path}: this is {what}, not a run config", f"give it to {use}")
     return document, path.parent

@@ -63,10 +63,21 @@ def anchored(overrides: Overrides, typed_in: Path, base: Path) -> dict[str, Any]
 
 def overridden(data: Any, overrides: Overrides, given_as: str = "--set") -> Any:
     for key, value in overrides.items():
-        # An op's name may have dots of its own.
-        path = key.split(".", 2) if key.startswith("mapper.pins.") else key.split(".")
-        data = _replaced(data, path, value, f"{given_as} {key}")
+        data = _replaced(data, path_of(key), value, f"{given_as} {key}")
     return data
+
+
+def path_of(key: str) -> list[str]:
+    """An op's name may have dots of its own, and so may an argument's if it is in quotes."""
+    if key.startswith("mapper.pins."):
+        return key.split(".", 2)
+    if quoted := re.fullmatch(r'(args|globals)\."(.+)"(\..*)?', key):
+        return [quoted[1], quoted[2], *(quoted[3] or "").split(".")[1:]]
+    return key.split(".")
+
+
+def key_of(section: str, name: str) -> str:
+    return f'{section}."{name}"' if "." in name else f"{section}.{name}"
 
 
 def _replaced(data: Any, path: list[str], value: Any, place: str) -> Any:
@@ -85,7 +96,7 @@ def _replaced(data: Any, path: list[str], value: Any, place: str) -> Any:
     return {**entries, first: _replaced(entries.get(first), rest, value, place)}
 
 
-def locator(in_file: Locator, overrides: Overrides, given_as: str) -> Locator:
+def locator(in_file: Locator, overrides: Overrides, given_as: str = "--set") -> Locator:
     """Blame the override that wrote a key, or else the file."""
     return partial(_blame, in_file, list(overrides), given_as)
 
@@ -93,6 +104,7 @@ def locator(in_file: Locator, overrides: Overrides, given_as: str) -> Locator:
 def _blame(in_file: Locator, overridden_keys: list[str], given_as: str, keys: Keys) -> str:
     written = re.sub(r"\[(\d+)\]", r".\1", dotted(keys)) + "."
     for key in overridden_keys:
-        if written.startswith(key + ".") or (key + ".").startswith(written):
+        start = ".".join(path_of(key)) + "."
+        if written.startswith(start) or start.startswith(written):
             return f"{given_as} {key}"
     return in_file(keys)

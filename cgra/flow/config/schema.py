@@ -21,6 +21,7 @@ Index = Annotated[StrictInt, Field(ge=0)]
 Word = StrictInt | StrictFloat | str
 
 DEFAULT_LEVEL = 2
+_WRITTEN_IN_PLACE = (".c", ".cpp", ".mlir")
 
 
 def _listed(value: object) -> object:
@@ -77,7 +78,9 @@ class RunConfig(Section):
     """A kernel, its data, and the array that it runs on. Paths are relative to the config."""
 
     kernel: str
-    """A .c, .cpp, .ll or .bc file, or a .dot or Morpher .xml graph to map only."""
+    """A .c, .cpp, .ll, .bc, .mlir or .onnx file, or a .dot or Morpher .xml graph to map only."""
+    code: str | None = None
+    """The kernel's C, C++ or MLIR in place. `kernel` then only names it, and its language."""
     function: str | None = None
     """The function whose loops are offloaded, if the file has several."""
     loops: Words = []
@@ -159,6 +162,8 @@ class RunConfig(Section):
     def _consistent(self) -> Self:
         if self.entry and self.args:
             raise ValueError("'entry' runs a program that makes its own data, so drop 'args'")
+        if self.code is not None and not self.kernel.lower().endswith(_WRITTEN_IN_PLACE):
+            raise ValueError("'code' is C, C++ or MLIR, so 'kernel' must end in .c, .cpp or .mlir")
         if self.argv and not self.entry:
             raise ValueError("'argv' is for a whole program; add `entry: main`")
         if self.reorder_floats and self.tolerance is None:

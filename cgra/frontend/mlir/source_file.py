@@ -1,11 +1,11 @@
 """The user's MLIR file: what only its text can tell, and messages that point into it."""
 
 import re
-from pathlib import Path
 
 from cgra.errors import InputError
 from cgra.files import read_text
 from cgra.frontend.c.clang import excerpt
+from cgra.frontend.kernel import Source
 from cgra.frontend.mlir.generic_form import FILE, FilePosition
 
 LOWER_FIRST = "write it with linalg, affine, scf, arith and math, or lower it to those first"
@@ -26,9 +26,9 @@ class MlirFile:
     `resources` is the part with the data of `dense_resource`, which `mlir-opt` does not print back.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        written = read_text(path)
+    def __init__(self, source: Source) -> None:
+        self.path = source.path
+        written = source.stand_in.text if source.stand_in else read_text(source.path)
         self.text = _without_locations(written)
         self._lines = self.text.split("\n")
         start = _RESOURCES.search(written)

@@ -34,7 +34,7 @@ _LEFT_BY_OTHERS = "builtin.unrealized_conversion_cast"
 
 def fingerprint(source: Source) -> list[str]:
     """A file that is missing gets that message first."""
-    return find_tools(source.path).fingerprint() if source.path.exists() else []
+    return find_tools(source.path).fingerprint() if source.stand_in or source.path.exists() else []
 
 
 def translate(source: Source) -> Translation:
@@ -42,7 +42,7 @@ def translate(source: Source) -> Translation:
         raise InputError(
             f"{source.path}: 'entry' is for whole programs in C", "name the kernel with 'function'"
         )
-    file = MlirFile(source.path)
+    file = MlirFile(source)
     tools = find_tools(source.path)
     with _blamed(file, tools, is_as_written=True):
         written = top_level_ops(tools.optimise(file.text))

@@ -131,6 +131,11 @@ class _Builder:
             skippable=self._maker.trial > 0,
             extents=tuple(self._extents().values()),
             strided=self._strided,
+            blank_outputs=frozenset(
+                name
+                for name, spec in self._specs.items()
+                if self._parameters[name].is_output and spec.fill == "zeros"
+            ),
         )
 
     def _argument(self, name: str, viewers: tuple[str, ...]) -> int | View:

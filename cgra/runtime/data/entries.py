@@ -16,7 +16,11 @@ Entries = dict[str, Any]
 def saved_inputs(inputs: Inputs) -> tuple[Entries, Entries, dict[str, Data]]:
     """The `args` and `globals` that give these inputs again, and the .npy files that they name."""
     saver = _Saver(inputs)
-    args = {name: saver.argument(name, given) for name, given in inputs.arguments.items()}
+    args = {
+        name: saver.argument(name, given)
+        for name, given in inputs.arguments.items()
+        if name not in inputs.blank_outputs
+    }
     globals = {name: saver.entry(name, (), data) for name, data in inputs.globals.items()}
     return args, globals, saver.files
 

@@ -60,7 +60,8 @@ class Inputs:
     An argument is a scalar's bits (0 for a null pointer) or a view of one of `buffers`.
     `globals` has those that are set. Inputs with edge values are `skippable`: if the CPU itself
     fails on them, that is no error. `extents` are passed after the arguments. The buffer of an
-    array in `strided` is flat, and has gaps.
+    array in `strided` is flat, and has gaps. `blank_outputs` are arrays for results that start as
+    zeros, and whose shapes follow the other arguments.
     """
 
     arguments: Mapping[str, int | View] = field(default_factory=dict)
@@ -70,6 +71,7 @@ class Inputs:
     skippable: bool = False
     extents: tuple[int, ...] = ()
     strided: Mapping[str, StridedArray] = field(default_factory=dict)
+    blank_outputs: frozenset[str] = frozenset()
 
     def as_declared(self, name: str, buffer: Data) -> Data:
         """The array as the user gives it and gets it back."""

@@ -1,21 +1,28 @@
 """The command line's jobs as Python functions. docs/api.md has examples."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from cgra.api.given_data import Arguments, GivenData, with_args, without_data
+from cgra.api.python_terms import in_python_terms, reworded, speaking_python
+from cgra.api.structs import plain_struct
 from cgra.dfg.formats.dot import to_dot
 from cgra.dfg.formats.text import to_text
 from cgra.dfg.graph import Dfg
+from cgra.flow.compiling import compile_job
 from cgra.flow.config.job import Job, load_job
 from cgra.flow.config.overrides import as_written
 from cgra.flow.formats.saved_mapping import load_mapping
+from cgra.flow.guessing import missing_args, with_example_args
 from cgra.flow.map_only import chosen_graphs, map_job
 from cgra.flow.options import RunOptions
 from cgra.flow.rerun.simulating import simulate_saved
 from cgra.flow.result import JobResult
-from cgra.flow.running import run_job
+from cgra.flow.running import run_job, runnable
 from cgra.flow.store.cache import Cache
 from cgra.models.expand import expand
 from cgra.models.fabric import Fabric
@@ -27,10 +34,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Source = str | Path | Mapping[str, Any]
-Arguments = Mapping[str, Any] | Sequence[Any]
 Settings = Mapping[str, Any]
 
-_GIVEN_AS = "setting"
+# What any function has, and hardly any file's name.
+_CODE = re.compile(r"[;\n]|\) *\{|func\.func ")
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,13 +45,37 @@ class Result(JobResult):
     """A job's result as users get it, which can also save and draw itself.
 
     The reports read a `JobResult`, so the methods that need them are added only here.
+    `made_up` names the arguments that were not given. `dictionaries` has the outputs
+    that were given as such.
     """
 
+    made_up: tuple[str, ...] = ()
+    dictionaries: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def outputs(self) -> Mapping[str, Any]:
+        """Each array as the array's side left it, and each struct in the form that it was given."""
+        return {**super().outputs, **self.dictionaries}
+
+    @property
+    def returned(self) -> Any:
+        """A struct is a dictionary."""
+        struct = self.shown_trial.returned_struct if self.shown_trial else None
+        return super().returned if struct is None else plain_struct(struct)
+
+    @property
+    def search_notes(self) -> tuple[str, ...]:
+        return tuple(in_python_terms(note) for note in super().search_notes)
+
+    def to_json(self) -> dict[str, Any]:
+        return self._plain().to_json()
+
+    @speaking_python
     def save(self, folder: str | Path) -> None:
         """Write what `--out` writes."""
         from cgra.outputs import save_result
 
-        save_result(self, Path(folder))
+        save_result(self._plain(), Path(folder))
 
     def figures(self) -> "dict[str, Figure]":
         """The report's pictures, by name."""
@@ -56,6 +87,10 @@ class Result(JobResult):
         from cgra.report.notebook import result_html
 
         return result_html(self)
+
+    def _plain(self) -> JobResult:
+        """For files, which have arrays and text where this has dictionaries."""
+        return JobResult(**{each.name: getattr(self, each.name) for each in fields(JobResult)})
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,11 +139,24 @@ def run(
 ) -> Result:
     """Map, simulate, and compare with the CPU. A mismatch is a status, not an exception.
 
-    `source` is a run config, as a file or a dictionary, or a kernel. `args` has numpy arrays and
-    numbers by name or in order, and is never changed. `settings` has the keys that `--set` takes.
+    `source` is a run config, as a file or a dictionary, or a kernel, as a file or as text. `args`
+    has numpy arrays, numbers and dictionaries by name or in order, and is never changed. What a
+    kernel with no config lacks is made up. `settings` has a config's keys, with dots for nesting.
     """
-    job = _job(source, model, function, _with_args(settings, args))
-    return _public(run_job(job, RunOptions(Cache.default(cache), check_passes=check_passes)))
+    options = RunOptions(Cache.default(cache), check_passes=check_passes)
+    settings = with_args(settings, args)
+    config = without_data(source) if isinstance(source, Mapping) else source
+    job = _job(config, model, function, without_data(settings))
+    kernel = runnable(job, compile_job(job, options.cache))
+    is_bare = job.is_bare or bool(_config_for_text(source))
+    given = GivenData(kernel, is_bare)
+    config = given.as_entries(source) if isinstance(source, Mapping) else source
+    job = _job(config, model, function, given.as_entries(settings))
+    made_up = tuple(missing_args(job, kernel)) if is_bare else ()
+    if made_up:
+        job = with_example_args(job, kernel)
+    result = run_job(job, options, kernel)
+    return _public(result, made_up=made_up, dictionaries=given.dictionaries(result.outputs))
 
 
 def map(
@@ -133,7 +181,11 @@ def simulate(
 ) -> Result:
     """Simulate a saved mapping and compare with the CPU, without the solver."""
     options = RunOptions(Cache.default(cache))
-    return _public(simulate_saved(Path(saved), _with_args(settings, args), options, _GIVEN_AS))
+    job = load_mapping(Path(saved)).job
+    kernel = runnable(job, None if job.is_graph else compile_job(job, options.cache))
+    given = GivenData(kernel)
+    result = simulate_saved(Path(saved), given.as_entries(with_args(settings, args)), options)
+    return _public(result, dictionaries=given.dictionaries(result.outputs))
 
 
 def check(saved: str | Path) -> Result:
@@ -158,19 +210,13 @@ def graphs(
 
 def model(source: Source = "mesh4x4", **changes: Any) -> Array:
     """A bundled model, a model's file or a model's keys, with changes such as `rows=8`."""
-    description = load_model(as_written(source), as_written(changes), given_as=_GIVEN_AS)
+    description = load_model(as_written(source), as_written(changes))
     return Array(description, expand(description))
 
 
-def _public(result: JobResult) -> Result:
-    return Result(**{field.name: getattr(result, field.name) for field in fields(result)})
-
-
-def _with_args(settings: Settings | None, args: Arguments | None) -> dict[str, Any]:
-    """Arguments by name replace the config's one by one, and a list replaces them all."""
-    if isinstance(args, Mapping):
-        return {**(settings or {}), **{f"args.{name}": value for name, value in args.items()}}
-    return {**(settings or {}), **({} if args is None else {"args": list(args)})}
+def _public(result: JobResult, **extras: Any) -> Result:
+    result = reworded(result)
+    return Result(**{each.name: getattr(result, each.name) for each in fields(result)}, **extras)
 
 
 def _job(
@@ -180,4 +226,10 @@ def _job(
         model = model.description.model_dump(mode="json")
     named = {"model": model, "function": function}
     given = {key: value for key, value in named.items() if value is not None}
-    return load_job(source, given | dict(settings or {}), given_as=_GIVEN_AS)
+    return load_job(_config_for_text(source) or source, given | dict(settings or {}))
+
+
+def _config_for_text(source: Source) -> dict[str, str] | None:
+    if not isinstance(source, str) or not _CODE.search(source) or os.path.exists(source):
+        return None
+    return {"kernel": "code.mlir" if "func.func" in source else "code.c", "code": source}

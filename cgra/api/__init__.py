@@ -1,0 +1,1 @@
+"""What Python programs call, and the forms of kernels, data and messages that suit them."""
