@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from cgra import limits
+from tests.support.mlir import use_mlir
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,6 +24,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 @each_page
 def test_examples_run(page, tmp_path, monkeypatch, real_default):
+    if page.stem == "mlir":
+        use_mlir(monkeypatch)
     for examples in ("configs", "sweeps"):
         shutil.copytree(ROOT / examples, tmp_path / examples)
     monkeypatch.chdir(tmp_path)
