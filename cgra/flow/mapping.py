@@ -16,6 +16,7 @@ from cgra.flow.costing import host_costing
 from cgra.flow.data import cpu_request, inputs_of, views_of
 from cgra.flow.loop_result import LoopResult, configured
 from cgra.flow.mappers import JobMapper
+from cgra.flow.networks.results import layers_of
 from cgra.flow.options import RunOptions
 from cgra.flow.result import JobResult
 from cgra.flow.scheduling import schedule_of, with_schedule_notes
@@ -220,7 +221,8 @@ class JobBuilder:
                 self.options.log.loop(loop)
         self._idle = idle
         kernel = self.compiled if isinstance(self.compiled, Kernel) else None
-        return JobResult(self.job, self.fabric, kernel, loops, self.compiled.name)
+        layers = layers_of(kernel, self.source_loops)
+        return JobResult(self.job, self.fabric, kernel, loops, self.compiled.name, layers=layers)
 
     def _may_launch(self, name: str) -> bool:
         return self.goal == "run" and self._entered.get(name) is not False
