@@ -90,6 +90,7 @@ class HostRun:
         # An iteration costs the CPU at least one instruction, so a sound loop stays below this.
         iterations = self._checked.instructions + _SPARE_ITERATIONS
         self.table.install(self._setup.request, addresses, iterations)
+        self.run.control.touched_foreign = self._checked.foreign
 
     def advance(self) -> Generator[tuple[int, Launch], LaunchOutcome, Event]:
         """Run until the kernel returns, or the run is over."""
