@@ -155,3 +155,20 @@ def test_the_cache_does_not_answer_for_another_version(write, monkeypatch):
     write("bin/library", '[ "$1" = --version ] && echo version 99.0')
     with pytest.raises(cgra.InputError, match=r"MLIR 99\.0 fails"):
         compile_job(job, Cache.default())
+
+
+def test_a_function_may_call_itself_and_return_twice(monkeypatch):
+    use_mlir(monkeypatch, VERSIONS[0])
+    text = """func.func @factorial(%n: i32) -> i32 {
+      %one = arith.constant 1 : i32
+      %is_last = arith.cmpi sle, %n, %one : i32
+      cf.cond_br %is_last, ^last, ^more
+    ^last:
+      return %one : i32
+    ^more:
+      %less = arith.subi %n, %one : i32
+      %rest = call @factorial(%less) : (i32) -> i32
+      %all = arith.muli %rest, %n : i32
+      return %all : i32
+    }"""
+    assert cgra.run(text, [5]).returned == 120

@@ -6,16 +6,18 @@ A pass or an option that a version lacks is left out, so a list may have two nam
 import re
 from collections.abc import Iterable, Set
 
+_INLINING = ("inline", "symbol-dce")
 _TO_BUFFERS = (
-    *("inline", "symbol-dce", "convert-elementwise-to-linalg"),
+    "convert-elementwise-to-linalg",
     # A C programmer would not store each step of a formula in an array either.
     "linalg-fuse-elementwise-ops",
     *("resolve-shaped-type-result-dims", "canonicalize", "eliminate-empty-tensors"),
     "empty-tensor-to-alloc-tensor",
     "one-shot-bufferize bufferize-function-boundaries allow-return-allocs create-deallocs=false "
     "allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map",
-    *("convert-bufferization-to-memref", "canonicalize", "cse", "canonicalize"),
+    "convert-bufferization-to-memref",
 )
+_CLEANING = ("canonicalize", "cse", "canonicalize")
 _TO_LOOPS = (
     "buffer-loop-hoisting",
     # What fits stays off the heap, as a C kernel's local arrays do.
@@ -33,13 +35,19 @@ _TO_LLVM = (
     *("convert-cf-to-llvm", "convert-ub-to-llvm", "reconcile-unrealized-casts"),
     "ensure-debug-info-scope-on-llvm-func",
 )
+# After a colon it is only the type of a global's values.
+_TENSOR_VALUE = re.compile(r"(?<!: )tensor<")
 # Only these need `arith-expand`, which also takes the sign of zero out of `arith.maximumf`.
 _EXPANDED = re.compile(r'"arith\.(ceil|floor)div')
 
 
-def to_buffers(flags: Set[str]) -> list[str]:
-    """Inlines all functions, and gives each tensor a memref."""
-    return _pipeline(_TO_BUFFERS, flags)
+def to_buffers(flags: Set[str], module: str) -> list[str]:
+    """Inlines all functions, and gives each tensor a memref.
+
+    Some versions cannot bufferize a function with two returns, even if it has no tensor.
+    """
+    to_buffers = _TO_BUFFERS if _TENSOR_VALUE.search(module) else ()
+    return _pipeline((*_INLINING, *to_buffers, *_CLEANING), flags)
 
 
 def to_llvm(flags: Set[str], module: str) -> list[str]:

@@ -52,7 +52,7 @@ def translate(source: Source) -> Translation:
     code = [line for op in written if op.name != "builtin.module" for line in op.private_lines()]
     with _blamed(file, tools):
         module = _module([*code, *caller_of(signature)], file)
-        buffered = top_level_ops(tools.optimise(module, passes.to_buffers(tools.flags)))
+        buffered = top_level_ops(tools.optimise(module, passes.to_buffers(tools.flags, module)))
         (function,) = (op for op in buffered if op.symbol == CALLER)
         caller = BufferizedCaller(function, signature, file)
         extents = caller.extents()
