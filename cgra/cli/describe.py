@@ -45,7 +45,9 @@ def passes() -> None:
 
 
 def init(
-    kernel: Annotated[Path, typer.Argument(metavar="KERNEL", help="A .c, .cpp, .ll or .bc file.")],
+    kernel: Annotated[
+        Path, typer.Argument(metavar="KERNEL", help="A .c, .cpp, .ll, .bc, .mlir or .onnx file.")
+    ],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write a new file, in any folder."),

@@ -17,7 +17,7 @@ def _option(name: str, metavar: str | None, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help, show_default=False)
 
 
-_INPUT = "A run config, or a .c, .cpp, .ll, .bc, .dot or .xml file."
+_INPUT = "A run config, or a .c, .cpp, .ll, .bc, .mlir, .onnx, .dot or .xml file."
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help=_INPUT)]
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=_INPUT)]
 SavedFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="A saved mapping.")]

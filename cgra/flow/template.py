@@ -24,7 +24,9 @@ def config_template(path: Path, overrides: Overrides, folder: Path | None = None
     job = load_job(path, overrides)
     kernel = compile_job(job, Cache.default()) if job.is_bare else None
     if not isinstance(kernel, Kernel):
-        raise InputError(f"{path}: this is not a kernel", "give a .c, .cpp, .ll or .bc file")
+        raise InputError(
+            f"{path}: this is not a kernel", "give a .c, .cpp, .ll, .bc, .mlir or .onnx file"
+        )
     overrides = {"kernel": str(path), **overrides}
     overrides = anchored(overrides, Path(), folder) if folder else overrides
     own = {key: value for key, value in overrides.items() if not key.startswith("model.")}

@@ -1,1 +1,1 @@
-"""From C or LLVM IR to dataflow graphs and a host program."""
+"""From a kernel's source to dataflow graphs and a host program."""

@@ -148,7 +148,7 @@ def _document(source: str | Path | Mapping[str, Any]) -> tuple[Document, Path]:
     path = Path(source)
     if _is_bare(path):
         return Document(str(path), {"kernel": path.name}), path.parent
-    refuse_foreign(path, "give a run config, a .c, .cpp, .ll or .bc kernel, or a .dot graph")
+    refuse_foreign(path, "give a run config, a kernel such as a .c file, or a .dot graph")
     document = spelt_config(read_yaml(path))
     if not isinstance(document.data, dict):
         raise InputError(

@@ -25,7 +25,7 @@ from cgra.llvmir.reader import read_module
 from cgra.llvmir.unused_constants import without_unused_constants
 
 _IR_SUFFIXES = (".ll", ".bc")
-_WANTED = "give a .c, .cpp, .ll or .bc file"
+_WANTED = "give a .c, .cpp, .ll or .bc file, or as the kernel itself a .mlir or .onnx file"
 # A line of assembly in IR, with a directive that reads a file.
 _ASSEMBLER_READS = re.compile(r'(?im)^(?:module|  [^"\n]*) asm [\w ]*"[^"]*(\.inc(?:bin|lude))\b')
 
