@@ -53,6 +53,10 @@ class Translator(Protocol):
     def translate(self, source: Source) -> Translation: ...
 
 
+def is_translated(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in _TRANSLATORS
+
+
 def translator_of(path: Path) -> Translator | None:
     module = _TRANSLATORS.get(path.suffix.lower())
     return cast(Translator, import_module(module)) if module else None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from cgra.backends.c.functions import CFunction
-from cgra.backends.c.signature import signature
+from cgra.backends.c.signature import CSignature, signature
 from cgra.backends.c.values import CNames, NotInCError, c_type, linked_name
 from cgra.backends.c.variables import variable_text
 from cgra.llvmir.data_layout import DataLayout
@@ -79,7 +79,9 @@ class CProgram:
 
     def entry(self, function: Function, debug: DebugInfo, names: list[str]) -> Iterator[str]:
         """A function of the source's name and signature, which calls the translated one."""
-        declared = signature(function, names, debug)
+        return self.entry_as(signature(function, names, debug), function, names)
+
+    def entry_as(self, declared: CSignature, function: Function, names: list[str]) -> Iterator[str]:
         given = (
             f"({c_type(each.type)}){name}"
             for each, name in zip(function.parameters, names, strict=True)

@@ -1,12 +1,13 @@
 """The C file that takes the kernel's place in the chip's firmware."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 
 from cgra.backends.c.program import PRELUDE, CProgram
 from cgra.backends.c.values import NotInCError, identifier
 from cgra.backends.openedge.context_memory import HEADER
 from cgra.errors import UnsupportedError
+from cgra.flow.hardware.ir_signature import has_c_types, ir_signature
 from cgra.flow.hardware.launch_text import checks_ir, launch_c
 from cgra.flow.hardware.portability import shared_variables
 from cgra.flow.hardware.separation import OverlapChecks
@@ -53,9 +54,6 @@ def _text(result: JobResult, kernel: Kernel, sources: Mapping[str, SourceLoop]) 
         if loop.program
     ]
     block_words = max(loop.program.block_words for loop in loops if loop.program)
-    written = read_module(kernel.written_ir)
-    names = [identifier(parameter.name) for parameter in kernel.parameters]
-    entry = translated.entry(written.functions[kernel.symbol], DebugInfo(written), names)
     parts = [
         f'{_TITLE}{PRELUDE}\n#include "{HEADER}"',
         (files("cgra.backends.openedge") / "driver.h").read_text().rstrip(),
@@ -63,6 +61,16 @@ def _text(result: JobResult, kernel: Kernel, sources: Mapping[str, SourceLoop]) 
         translated.declarations,
         *launches,
         translated.definitions,
-        "\n".join(entry),
+        "\n".join(_entry(kernel, translated)),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _entry(kernel: Kernel, translated: CProgram) -> Iterator[str]:
+    written = read_module(kernel.written_ir)
+    function = written.functions[kernel.symbol]
+    if has_c_types(kernel):
+        names = [identifier(parameter.name) for parameter in kernel.parameters]
+        return translated.entry(function, DebugInfo(written), names)
+    declared, names = ir_signature(kernel)
+    return translated.entry_as(declared, function, names)

@@ -4,6 +4,9 @@ Its programs and its host's part come from a compile for this 64-bit machine. On
 `long` have 32 bits, and a plain `char` has no sign. Types show the first, and a compile with each
 kind of `char` the second. What is left, such as a `size_t` that wraps, shows only on data: so the
 kernel as RV32 sees it is also run on the config's inputs.
+
+IR, and so MLIR or a network, has one meaning on any host, and the file keeps it. Only its data's
+layout can differ.
 """
 
 import re
@@ -18,9 +21,11 @@ from cgra.errors import CgraError, InputError, UnsupportedError
 from cgra.flow.compiling import source_of
 from cgra.flow.config.job import Job
 from cgra.flow.data import cpu_request, inputs_of
+from cgra.flow.hardware.ir_signature import has_c_types
 from cgra.frontend.c import clang, linking
 from cgra.frontend.c.compile import compile_kernel
 from cgra.frontend.kernel import Kernel
+from cgra.frontend.translation import is_translated
 from cgra.llvmir.debug_info import DebugInfo, MetadataNode
 from cgra.llvmir.module import Module
 from cgra.llvmir.reader import read_module
@@ -37,10 +42,16 @@ _FIX = "use types of a fixed size and sign, such as int32_t, int64_t and uint8_t
 
 
 def require_portable_types(job: Job, kernel: Kernel) -> None:
-    if clang.language_of(job.kernel_path, source_of(job)) is None or kernel.symbol != kernel.name:
+    if kernel.symbol != kernel.name and not is_translated(kernel.path):
         raise UnsupportedError(
-            f"{kernel.path}: '{kernel.name}' is no C function with its source at hand",
+            f"{kernel.path}: '{kernel.name}' is no C function",
             'give the kernel as C, or as C++ with extern "C"',
+        )
+    if not has_c_types(kernel) and _keeps_pointers(kernel):
+        raise UnsupportedError(
+            f"{kernel.path}: '{kernel.name}' has pointers in memory, so its data's layout differs "
+            "on RV32",
+            "use indices",
         )
     written = read_module(kernel.written_ir)
     module = pruned(written, kernel.symbol)
@@ -52,7 +63,7 @@ def require_portable_types(job: Job, kernel: Kernel) -> None:
             "functions, and its file for the chip would have a copy of its own",
             "remove `static`",
         )
-    if _code(job, kernel, "-fsigned-char") != _code(job, kernel, "-funsigned-char"):
+    if _is_c(job) and _code(job, kernel, "-fsigned-char") != _code(job, kernel, "-funsigned-char"):
         raise UnsupportedError(
             f"{kernel.path}: '{kernel.name}' depends on the sign of plain `char`, and on RV32 that "
             "has none",
@@ -60,13 +71,30 @@ def require_portable_types(job: Job, kernel: Kernel) -> None:
         )
 
 
+def _is_c(job: Job) -> bool:
+    source = source_of(job)
+    return bool(clang.language_of(source.path, source))
+
+
+def _keeps_pointers(kernel: Kernel) -> bool:
+    module = pruned(read_module(kernel.ir), kernel.symbol)
+    code = (each for function in module.functions.values() for each in function.instructions())
+    return any(
+        (each.opcode == "load" and each.type == "ptr")
+        or (each.opcode == "store" and each.operands[0].type == "ptr")
+        for each in code
+    )
+
+
 def require_same_results(job: Job, kernel: Kernel) -> None:
     """RV32's IR runs on this machine. Its pointers grow, which shows only where they are stored."""
+    if not _is_c(job):
+        return
     inputs = inputs_of(job, kernel)
     with tempfile.TemporaryDirectory(prefix="cgra-") as folder:
         path = Path(folder, f"{job.kernel_path.stem}.ll")
         path.write_text(_for_rv32(job, "-g", "-femit-all-decls", "-Xclang", "-disable-llvm-passes"))
-        changes = {"kernel": str(path), "sources": [], "function": kernel.name}
+        changes = {"kernel": str(path), "code": None, "sources": [], "function": kernel.name}
         on_rv32 = replace(job, config=job.config.model_copy(update=changes))
         try:
             found = _outcome(on_rv32, compile_kernel(source_of(on_rv32)), inputs)
