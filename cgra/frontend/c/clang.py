@@ -57,7 +57,7 @@ _UNOPTIMISED = (*_EMIT, *_DEBUG, "-Xclang", "-disable-llvm-passes")
 # Each of these would replace a loop by other code, or copy it.
 _KEEP_LOOPS = (
     *("-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"),
-    *("-mllvm", "-disable-loop-idiom-all", "-mllvm", "-replexitval=never"),
+    *("-mllvm", "-disable-loop-idiom-all"),
     *("-mllvm", "-runtime-check-per-loop-load-elim=0"),
     *("-mllvm", "-loop-load-elimination-scev-check-threshold=0"),
     # A copy of the kernel for a call's constant arguments would never launch a loop.
@@ -116,9 +116,11 @@ def plain_path(name: str | Path) -> str:
     return str(path.parent.resolve() / path.name if ".." in path.parts else path)
 
 
-def optimise(ir: str, path: Path) -> str:
+def optimise(ir: str, path: Path, solves_exits: bool = False) -> str:
+    """If it `solves_exits`, a counter's value after its loop is computed from the trip count."""
     # With PIC, a table of pointers would become one of offsets, which only an intrinsic can read.
-    command = [*_BUNDLED, "-O2", "-fno-pic", "-w", *_EMIT, *_KEEP_LOOPS, "-x", "ir", "-"]
+    command = [*_BUNDLED, "-O2", "-fno-pic", "-w", *_EMIT, *_KEEP_LOOPS]
+    command += ["-mllvm", f"-replexitval={'always' if solves_exits else 'never'}", "-x", "ir", "-"]
     return _run(command, path, ir.encode()).decode(errors="replace")
 
 
