@@ -30,6 +30,8 @@ class Sources:
         self._lines: dict[str, list[str]] = {}
         if result.kernel and result.kernel.network:
             self._lines[main.name] = result.kernel.network.text.splitlines()
+        if code := result.job.config.code:
+            self._lines[main.name] = code.split("\n")
 
     def listing(self, loop: LoopResult) -> Markup:
         """A graph or IR whose ops have no lines is shown from its start."""

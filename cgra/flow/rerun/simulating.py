@@ -35,11 +35,9 @@ from cgra.runtime.request import Refusal
 _MOST_BINDINGS = 40
 
 
-def simulate_saved(
-    path: Path, overrides: Overrides, options: RunOptions, given_as: str = "--set"
-) -> JobResult:
+def simulate_saved(path: Path, overrides: Overrides, options: RunOptions) -> JobResult:
     saved = load_mapping(path)
-    job = _with_data(saved.job, overrides, given_as)
+    job = _with_data(saved.job, overrides)
     kernel = runnable(job, None if job.is_graph else compile_job(job, options.cache))
     sources = {loop.name: loop for loop in find_loops(kernel, job.loop_choices)}
     costing = host_costing(job, kernel, sources, options)
@@ -139,16 +137,16 @@ def _is_match(ran: JobResult | Refusal) -> bool:
     return isinstance(ran, JobResult) and ran.status != "mismatch"
 
 
-def _with_data(job: Job, overrides: Overrides, given_as: str) -> Job:
+def _with_data(job: Job, overrides: Overrides) -> Job:
     for key in overrides:
         if key.partition(".")[0] not in DATA_KEYS:
             raise InputError(
-                f"{given_as} {key}: a saved mapping does not hold once this changes",
+                f"--set {key}: a saved mapping does not hold once this changes",
                 f"{MAP_AGAIN}; what may change is {', '.join(DATA_KEYS)}",
             )
     data = overridden(
-        job.config.model_dump(exclude_unset=True), anchored(overrides, Path(), job.base), given_as
+        job.config.model_dump(exclude_unset=True), anchored(overrides, Path(), job.base)
     )
-    where = locator(lambda keys: job.name, overrides, given_as)
+    where = locator(lambda keys: job.name, overrides)
     config = validate(RunConfig, data, where)
     return replace(job, config=config, overrides={**job.overrides, **overrides}, where=where)
