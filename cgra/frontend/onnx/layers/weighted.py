@@ -17,6 +17,8 @@ from cgra.frontend.onnx.tensors import FLOAT, Array, Constant, Tensor, Type
 
 # Their sums, pointers and the input fit the registers of any 32-bit CPU.
 _FILTERS_AT_ONCE = 4
+# So few rows or columns of a window are not worth a loop of their own.
+_LONGEST_WRITTEN_OUT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +99,12 @@ def dot_products(
     count //= groups
     type = c_type(filters.sum_type)
     inner = merged(taps)
+    written_out: list[dict[str, int]] = [{}]
+    shortest = min(inner, key=lambda axis: axis.trips, default=None)
+    if shortest and len(inner) > 1 and shortest.trips <= _LONGEST_WRITTEN_OUT:
+        inner.remove(shortest)
+        _, trips, steps = shortest
+        written_out = [{array: tap * step for array, step in steps.items()} for tap in range(trips)]
 
     def step(filters: int) -> dict[str, int]:
         return {"weights": filters * row, "bias": filters, "out": filters}
@@ -107,12 +115,17 @@ def dot_products(
         both = [*outer, *inner]
         block = list(enumerate(range(first, first + width)))
         starts = [f"{type} sum{at} = {element('bias', outer, f)};" for at, f in block]
-        products = [f"sum{at} += value * {element('weights', both, f * row)};" for at, f in block]
+        products = [f"{type} value;"]
+        for tap in written_out:
+            products.append(f"value = {element('in', both, tap.get('in', 0))};")
+            for at, f in block:
+                weight = element("weights", both, f * row + tap.get("weights", 0))
+                products.append(f"sum{at} += value * {weight};")
         ends = [
             f"{element('out', outer, f)} = {finish(f'sum{at}', subscript('bias', outer, f))};"
             for at, f in block
         ]
-        sums = nest(inner, [f"{type} value = {element('in', both)};", *products])
+        sums = nest(inner, products)
         body = [*starts, *sums, *ends]
         return nest(outer, body) if outer else ["{", *body, "}"]
 
