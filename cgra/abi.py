@@ -10,6 +10,9 @@ from typing import Annotated, Literal, TypeVar, get_args
 
 Record = TypeVar("Record", bound=Structure)
 
+# Where a run's objects start: far from where Linux puts a process's code, heap and libraries.
+FIRST_OBJECT = (1 << 37) + (1 << 30)
+
 FaultKind = Literal["outside", "read-only", "divide", "cycle-limit", "unaligned"]
 # By their numbers in `LaunchRecord.fault`.
 FAULTS: tuple[FaultKind | None, ...] = (None, *get_args(FaultKind))

@@ -3,6 +3,7 @@
 It runs on host addresses, and checks no assumption. Every value is kept as a word, as on the array.
 """
 
+from cgra.abi import FIRST_OBJECT
 from cgra.dfg.graph import Counter, Dfg, LiveOut, Node, Operand
 from cgra.dfg.levels import LevelTest, level_test
 from cgra.dfg.ops import table as ops
@@ -137,10 +138,15 @@ class _Loop:
         return holds
 
     def _host_address(self, word: str, width: int) -> str:
-        """A narrowed address is the low bits of a host address, near some array's pointer."""
+        """A narrowed address is the low bits of a host address, near some array's pointer.
+
+        One that a launch does not translate has the upper bits that all objects share.
+        """
         if width >= 64:
             return word
         out = self._out
+        if self._dfg.host_addresses:
+            return out.value(f"or i64 {word}, {FIRST_OBJECT >> width << width}")
         address = word
         nearest = "-1"
         for array in self._dfg.arrays:
@@ -202,7 +208,7 @@ class _Loop:
         word = self._read(live_out.value)
         tapped = bits(type_of(self._dfg, live_out.value))
         wanted = bits(live_out.type)
-        if live_out.type == PTR:
+        if live_out.type == PTR and not self._dfg.host_addresses:
             return self._host_address(word, tapped)
         extended = out.resize(out.resize(word, 64, tapped), tapped, wanted, live_out.signed)
         return out.resize(extended, wanted, 64)

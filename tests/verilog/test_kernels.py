@@ -24,7 +24,7 @@ KERNELS = {
     "mesh4x4": ("gemm", "softmax", "search", "pointer_chase"),
     "mesh8x8": ("vadd", "gemm", "iir"),
     "stream8x8": ("vadd", "stencil5", "dot"),
-    "hetero4x4": ("gemm", "stencil5", "iir"),
+    "hetero4x4": ("gemm", "stencil5", "iir", "pointer_chase"),
     "openedge-chip": (),  # Its hardware is the chip's own.
 }
 CASES = [(m, k) for m in bundled_models() for k in KERNELS.get(m, ("gemm", "histogram", "search"))]

@@ -46,6 +46,12 @@ def fit(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> FittedGraph:
             f"{dfg.name}: this graph has only structure, and model '{fabric.name}' runs programs",
             "give the kernel as C, or use a model such as openedge4x4",
         )
+    if dfg.host_addresses:
+        raise UnsupportedError(
+            f"{dfg.name}: this loop keeps 64-bit pointers in memory or in integers, and the "
+            f"programs of model '{fabric.name}' also run beside a host whose pointers have 32 bits",
+            "use indices, or a model such as mesh4x4",
+        )
     if dfg.exit and len(dfg.counts) > 1:
         raise UnsupportedError(f"{dfg.name}: this nest ends on a test, not on its counts")
     dfg = with_final_counts(prepare(dfg, fabric))

@@ -13,21 +13,20 @@ from cgra.dfg.edit.staged_immediates import combined, is_staged
 from cgra.dfg.graph import Dfg, Node, Operand
 from cgra.dfg.ops.table import effect, opcode, store_opcode
 from cgra.dfg.scalars import const
-from cgra.dfg.types import PTR, Type, bits, is_float, size
-from cgra.dfg.verify import type_of
+from cgra.dfg.types import Type, bits, is_float, size
+from cgra.dfg.verify import suits, type_of
 from cgra.lower.narrow.splitting import scalar_bits
 
 
 def split_wide_accesses(dfg: Dfg, width: int) -> Dfg:
     """The graph keeps its meaning."""
-    if dfg.host_addresses or not any(_is_wide(node, width) for node in dfg.nodes):
+    if not any(_is_wide(node, width) for node in dfg.nodes):
         return dfg
     return _AccessSplitter(dfg, width).split()
 
 
 def _is_wide(node: Node, width: int) -> bool:
-    type = node.opcode.on
-    return is_access(node) and bits(type) > width and type != PTR
+    return is_access(node) and bits(node.opcode.on) > width
 
 
 class _AccessSplitter:
@@ -99,7 +98,7 @@ class _AccessSplitter:
         return self._new.op(opcode(name, type), value, Operand(const(type, count)))
 
     def _cast(self, value: Operand, given: Type, wanted: Type) -> Operand:
-        if given == wanted:
+        if suits(given, wanted):
             return value
         resize = "zext" if bits(given) < bits(wanted) else "trunc"
         name = "bitcast" if is_float(given) or is_float(wanted) else resize

@@ -13,7 +13,6 @@ from dataclasses import replace
 from functools import cache
 from typing import NoReturn
 
-from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.analysis.trip_counts import defining
 from cgra.dfg.edit.editor import Additions, map_inputs, remove_dead, substitute
 from cgra.dfg.edit.staged_immediates import is_staged
@@ -98,7 +97,6 @@ class _Narrower:
 
     def narrowed(self) -> Dfg:
         dfg = self._dfg
-        self._refuse_stored_pointers()
         low_nodes = {}
         needs: dict[str, list[Assumption]] = {}
         for node in dfg.nodes:
@@ -130,13 +128,6 @@ class _Narrower:
         dfg = _without_copies(splitter.new.into(dfg))
         splitter.require_room(dfg)
         return dfg
-
-    def _refuse_stored_pointers(self) -> None:
-        dfg = self._dfg
-        if dfg.host_addresses:
-            moved = (n for n in dfg.nodes if is_access(n) and n.opcode.on == PTR)
-            place = next((node.place for node in moved), dfg.name)
-            self._refuse(place, "keeps 64-bit pointers in memory or in integers", "use indices")
 
     def _demand(self, names: list[str], values: list[Operand]) -> None:
         """Split these nodes, and all whose upper words they or these values need."""
@@ -233,17 +224,22 @@ class _Narrower:
         code = node.opcode
         names = {True: rule.signed, False: rule.unsigned}
         modes = [signed for signed, name in names.items() if name]
-        signed = False if code.on == PTR else self._fit(node.place, node.operands, modes)
+        is_word = self._is_translated(code.on)
+        signed = False if is_word else self._fit(node.place, node.operands, modes)
         if signed is None:
             return None
         condition = code.condition if signed else code.condition.replace("s", "u")
         return replace(node, opcode=replace(code, name=str(names[signed]), condition=condition))
 
+    def _is_translated(self, type: Type) -> bool:
+        """A launch moves pointers to addresses that fit a word, unless they may be in memory."""
+        return type == PTR and not self._dfg.host_addresses
+
     def _live_out(self, out: LiveOut) -> LiveOut | None:
         """The live-out in one word, if it fits."""
         type = type_of(self._dfg, out.value)
         source = out.value.source
-        if bits(type) > self._width and out.type != PTR:
+        if bits(type) > self._width and not self._is_translated(out.type):
             place = self._dfg.by_name[source].place if isinstance(source, str) else self._dfg.name
             modes = [True, False] if out.signed or bits(type) >= bits(out.type) else [False]
             signed = self._fit(place, [out.value], modes)

@@ -77,6 +77,8 @@ class Ranges:
 
     def _differences(self) -> Iterator[tuple[str, Range]]:
         """Where addresses are translated, only those of one object are subtracted."""
+        if self._dfg.host_addresses:
+            return
         most = (1 << self._address_bits - 1) - 1
         sub = opcode("sub", "i64")
         for node in self._dfg.nodes:
@@ -106,6 +108,8 @@ class Ranges:
                 continue
             seen.add(value)
             if not isinstance(value, str):
+                if value.type == PTR and self._dfg.host_addresses:
+                    return [FALSE]
                 tests.append(self._test(self._signed_form(value), bounds))
             elif sources := through(self._dfg.by_name[value]):
                 pending += [part for each in sources for part in (each.source, *each.initial)]

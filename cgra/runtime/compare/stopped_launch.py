@@ -74,9 +74,12 @@ class StoppedLaunch:
                     f"of model '{fabric.name}' holds {control.scratchpad:,}"
                 )
             case Event.TOO_WIDE if manifest.host_addresses:
+                why = f"all of them take {control.size:,} bytes with their margins"
+                if control.code:
+                    why = "the program also uses the C library's memory"
                 what = (
-                    "keeps pointers in memory or in integers, so it needs the host's 64-bit "
-                    f"addresses, but model '{fabric.name}' is {fabric.width} bits wide"
+                    "keeps pointers in memory or in integers, so it may reach any object, but "
+                    f"{why}, and model '{fabric.name}' has addresses of {fabric.width} bits"
                 )
             case Event.TOO_WIDE if control.code:
                 what = (

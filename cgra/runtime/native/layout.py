@@ -8,7 +8,7 @@ from ctypes import Structure, sizeof
 from enum import IntEnum, auto
 from typing import Annotated
 
-from cgra.abi import FAULTS, LaunchRecord, SegmentRecord, c_struct, record
+from cgra.abi import FAULTS, FIRST_OBJECT, LaunchRecord, SegmentRecord, c_struct, record
 
 # The most arguments of a kernel, and the most values or arrays of a launch.
 WORDS = 16384
@@ -310,8 +310,8 @@ class Control(Structure):
     launch: LaunchRecord
 
 
-# Far from where Linux puts a process's own code, heap and libraries.
-CONTROL = 1 << 37
+DATA = FIRST_OBJECT
+CONTROL = DATA - (1 << 30)
 ARGUMENTS = CONTROL + sizeof(Control)
 # What the kernel was last called with, each value as it lies in memory.
 PARAMETERS = ARGUMENTS + 8 * WORDS
@@ -333,7 +333,6 @@ TABLE = CONTROL + (1 << 28)
 SEGMENTS = CONTROL + (2 << 28)
 # From here up to DATA, the addresses are a rehearsal's own.
 SPARE = CONTROL + (3 << 28)
-DATA = CONTROL + (1 << 30)
 END = CONTROL + (1 << 36)
 # A scratchpad with no size holds this much. As much again follows it, for planning a layout.
 SCRATCHPAD = END

@@ -45,14 +45,20 @@ static void check_objects(const struct LoopRecord *loop, const word *ins, struct
   }
 }
 
-/* Every object keeps its own address. Segment 0 is the empty one of a null pointer. */
+/* Every object keeps its own address, or as many of its low bits as the array has. Segment 0 is the
+ * empty one of a null pointer. */
 static word place_all(const struct LoopRecord *loop, struct Object **found) {
+  word bytes = control->live_bytes + constant_bytes, limit = control->address_limit;
   control->launch.segments = host_segments;
   control->launch.segment_count = control->object_count + 1;
   for (word a = 0; a < loop->array_count; a++)
     launch_arrays[a] = found[a] ? found[a] - objects + 1 : 0;
-  if (control->top > control->address_limit) fail_check(TOO_WIDE, 0, control->top);
-  return control->live_bytes + constant_bytes;
+  /* Low bits must tell all objects apart, and as elsewhere an index must fit a signed word. */
+  word span = control->top - DATA;
+  if (span > limit - DATA % limit || bytes >= limit / 2) fail_check(TOO_WIDE, 0, span);
+  /* In low bits, the C library's memory would pass for one of the objects. */
+  if (control->touched_foreign && limit != (word)-1) fail_check(TOO_WIDE, 1, 0);
+  return bytes;
 }
 
 /* The loop's objects follow each other from address 0, with gaps. */

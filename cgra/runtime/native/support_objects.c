@@ -59,9 +59,17 @@ static struct SegmentRecord segment_of(const struct Object *object, word base) {
   return (struct SegmentRecord){base, size, (uint8_t *)object->address, object->kind != CONSTANT};
 }
 
+/* A narrow array sees the low bits of an address. A run with no array has no limit. */
+static word low_bits(word address) { return control->address_limit ? address % control->address_limit : address; }
+
 static void list_segment(const struct Object *object) {
   will_change((word)object, sizeof *object, 1);
-  host_segments[object - objects + 1] = segment_of(object, object->address);
+  host_segments[object - objects + 1] = segment_of(object, low_bits(object->address));
+}
+
+/* For the objects that were listed before Python described the array. */
+static void narrow_segments(void) {
+  for (word i = 0; i < control->object_count; i++) host_segments[i + 1].base = low_bits(objects[i].address);
 }
 
 static void list_statics(void) {

@@ -69,6 +69,7 @@ static void run_once(void) {
   reset_environment();
   prepare();
   pause_for(READY);
+  narrow_segments();
   run((word *)ARGUMENTS);
   finish(FINISHED, 0);
 }
