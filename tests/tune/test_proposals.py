@@ -147,3 +147,11 @@ def test_a_body_with_very_many_accesses_is_not_distributed(nest_of, stores, is_t
     estimator = NestEstimator(nest, {}, capacity())
     moves = [text for move in MOVES for text in move(estimator.levels[0], estimator)]
     assert any(text.startswith("distribute") for text in moves) == is_tried
+
+
+def test_a_small_array_gets_no_more_sums_at_once_than_it_can_hold(nest_of):
+    small = capacity(cols=2, registers=2)
+    estimator = NestEstimator(nest_of(PRODUCT), {}, small)
+    rows, cols, _ = max(chains(estimator.levels), key=len)
+    assert estimator.estimate({rows: 8, cols: 4}).cycles == float("inf")
+    assert estimator.estimate({rows: 4, cols: 4}).cycles < estimator.estimate({}).cycles

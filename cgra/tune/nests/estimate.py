@@ -39,6 +39,8 @@ _OPS_TO_FLATTEN = 3
 # The host's cycles to start any launch or to go round a loop, and to hand over one value.
 _HOST_CYCLES_PER_VISIT = 5
 _HOST_CYCLES_PER_VALUE = 2
+# A graph whose carried values take more of the registers, latches and outputs is seldom routed.
+_HELD_SHARE = 0.55
 # The corners of a triangle are long code, in which each op waits for the one before.
 _WEIGHT_OF_CORNERS = 1.5
 
@@ -64,6 +66,7 @@ class Capacity:
         self.most_ops = most_ops(fabric)
         usable = (name for name in fabric.compounds if name in fabric.units_with)
         self.compounds = {name: parse_pattern(fabric.compounds[name]) for name in usable}
+        self.most_held = _HELD_SHARE * sum(signal.clocked for signal in fabric.signals)
         self._slots = usable_slots(fabric)
         memory = fabric.memory
         ports = min(len(memory.ports), memory.banks or inf, len(self._units("load")))
@@ -207,10 +210,18 @@ class NestEstimator:
     def _body(self, level: Level, jams: Jams, factors: Factors) -> Estimate:
         if level.loop.level > 2:
             return self._by_host(level, jams, factors)
+        if jams and any(self._held(each, jams) > self.capacity.most_held for each in level.inner):
+            return Estimate(inf)
         if (level, jams) not in self._bodies:
             options = self._by_host(level, jams, factors), self._flattened(level, jams)
             self._bodies[level, jams] = min(options)
         return self._bodies[level, jams]
+
+    def _held(self, level: Level, jams: Jams) -> int:
+        """The values that an innermost loop keeps from one iteration to the next."""
+        carried = sum(self._work.copies_of(name, jams) for name in level.loop.carried)
+        counts = self._work.in_each_iteration(level.loop, jams)
+        return carried + (0 if self.capacity.fabric.stream_depth else counts.streams)
 
     def _by_host(self, level: Level, jams: Jams, factors: Factors) -> Estimate:
         own = self.capacity.host_cycles(self._work.between_loops(level.loop, jams))
