@@ -12,7 +12,6 @@ RECORDED = baseline.recorded()
 # These models are 32 bits wide. Each pattern is a reason, and the comment says why it is true.
 TOO_WIDE = {
     "jacobi2d": "on 64-bit floats, and model '.*' is 32 bits wide",  # its arrays are double
-    "pointer_chase": "keeps 64-bit pointers in memory",  # each node has a pointer to the next
 }
 NO_FLOATS = dict.fromkeys(
     ("fft_stage", "iir", "softmax", "spmv"),  # they compute with float
@@ -34,6 +33,7 @@ NOT_STREAMED = {
     "squash": NOT_AFFINE,  # a table look-up, which only its own model has as an op
     "search": "has no trip count",  # the text ends the loop
 }
+STORED_POINTERS = {"pointer_chase": "keeps 64-bit pointers in memory"}  # a node points to the next
 TOO_LONG = {
     "clip": "holds 32 instructions",  # it divides by a variable
     "gain_q31": "not found to fit.* 32 instructions",  # a 64-bit product from 32-bit ones
@@ -44,7 +44,7 @@ REFUSED = {
     "morpher4x4": TOO_WIDE | NO_FLOATS,
     "hetero4x4": TOO_WIDE,
     "tinyml4x4": TOO_WIDE,
-    "openedge-chip": TOO_WIDE | NO_FLOATS | TOO_LONG,
+    "openedge-chip": TOO_WIDE | NO_FLOATS | TOO_LONG | STORED_POINTERS,
     "stream8x8": NOT_STREAMED,
 }
 
