@@ -44,6 +44,7 @@ def meet(counts, gap, steps):
         ("$n", K, S, lambda n, k, s: ([n], k, [s])),
         ("$n", "4", S, lambda n, k, s: ([n], 4, [s])),
         ("3, $n", K, f"{S}, 4", lambda n, k, s: ([3, n], k, [s, 4])),
+        ("3, $n", K, f"4, {S}", lambda n, k, s: ([3, n], k, [4, s])),
     ],
 )
 def test_a_launch_passes_only_if_no_two_iterations_meet(counts, gap, steps, values):
@@ -60,6 +61,12 @@ def test_a_launch_passes_only_if_no_two_iterations_meet(counts, gap, steps, valu
 
 def test_the_groups_of_an_fft_stage_pass():
     dfg = speculated("5, $n", "(mul.i64 $n, 4)", "(mul.i64 $n, 8), 4")
+    assert not any(order.distance for order in dfg.orders)
+    assert all(passes(dfg, n=half) for half in (1, 2, 8))
+
+
+def test_so_do_its_columns():
+    dfg = speculated("$n, 5", "(mul.i64 $n, 4)", "4, (mul.i64 $n, 8)")
     assert not any(order.distance for order in dfg.orders)
     assert all(passes(dfg, n=half) for half in (1, 2, 8))
 

@@ -133,10 +133,11 @@ class AccessPair:
             return FALSE
         # One sign for both directions of a pair lets the host make one test for the two.
         gap = min(self._gap, -self._gap, key=lambda form: repr(form.scalar())), Polynomial.of(2)
-        inside_out = levels[::-1]
+        # A constant step is taken to be the shortest, also where it is an outer level's.
+        by_step = sorted(reversed(levels), key=lambda level: level[0].constant is None)
         return any_of(
-            self._never_repeats([*inside_out[:at], gap, *inside_out[at:]])
-            for at, (step, _) in enumerate(inside_out)
+            self._never_repeats([*by_step[:at], gap, *by_step[at:]])
+            for at, (step, _) in enumerate(by_step)
             if step.constant is None
         )
 
