@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
+from cgra.dfg.formulas import TRUE
 from cgra.dfg.graph import Dfg
 from cgra.errors import UnsupportedError
+from cgra.frontend.extract.equal_rows import rows_guess
 from cgra.lower.lowering import lower
 from cgra.mapper.bounds.mii import find_bounds
 from cgra.models.fabric import Fabric
@@ -90,13 +92,11 @@ class PlanBuilder:
         """The most levels that the nest, the plan and the model allow."""
         if not runs_irregular_nests(self.fabric):
             return self.deepest_counted
-        possible = self.loop.deepest(self.plan.shared)
-        return min(possible, self.plan.max_depth or possible)
+        return self._allowed(self.loop.deepest(self.plan.shared))
 
     @cached_property
     def deepest_counted(self) -> int:
-        possible = self.loop.deepest_counted(self.plan.shared)
-        return min(possible, self.plan.max_depth or possible)
+        return self._allowed(self.loop.deepest_counted(self.plan.shared))
 
     def source(self, depth: int = 1) -> Dfg:
         return source_graph(self.loop, self.plan, depth)
@@ -128,6 +128,14 @@ class PlanBuilder:
             self._lowered[result.dfg] = lower(result.dfg, self.fabric, self.plan.assume_fit)
         return self._lowered[result.dfg]
 
+    def _allowed(self, possible: int) -> int:
+        possible = min(possible, self.plan.max_depth or possible)
+        return next((depth for depth in range(1, possible) if self._is_rash(depth + 1)), possible)
+
+    def _is_rash(self, depth: int) -> bool:
+        """Whether the graph guesses a trip count, although the plan may not speculate."""
+        return not self.plan.speculates(depth) and rows_guess(self.source(depth)) != TRUE
+
     def _flatten(self, step: Step) -> PassResult:
         flatten = step.action
         assert isinstance(flatten, Flatten)
@@ -156,6 +164,8 @@ class PlanBuilder:
             is_irregular = self.source(depth=2).control is not None
         except UnsupportedError as error:
             return error.message
+        if self._is_rash(depth=2):
+            return "its rows may differ in length"
         if is_irregular and not runs_irregular_nests(self.fabric):
             return f"the nest is irregular, and model '{self.fabric.name}' runs only counted ones"
         return "no loop round this one is offloaded"

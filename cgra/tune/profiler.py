@@ -11,8 +11,11 @@ from cgra.cost.host.costing import HostCosting
 from cgra.cost.host.record import NotCostedError
 from cgra.cost.workload import measured_workload
 from cgra.dfg.emit import emit_loop
+from cgra.dfg.formulas import choose
 from cgra.dfg.graph import Dfg
+from cgra.dfg.scalars import const
 from cgra.errors import UnsupportedError
+from cgra.frontend.extract.equal_rows import rows_guess
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.lower.lowering import lower
@@ -58,6 +61,16 @@ def standing_in(
         for k, r in enumerate(replacements)
     ]
     return replace(request, host=host, loops=loops, fabric=fabric)
+
+
+def _within_rows(graph: Dfg) -> Dfg:
+    """A profile checks nothing. Where a guess at the rows is wrong, only one iteration is safe.
+
+    The samples then show that the graph is of no use.
+    """
+    holds = rows_guess(graph)
+    counts = tuple(choose(holds, count, const("i64", 1)) for count in graph.counts)
+    return replace(graph, counts=counts)
 
 
 class Profiler:
@@ -170,7 +183,7 @@ class Profiler:
             loop, plan = self._loops[name], plans[name]
             # An irregular nest's idle iterations count too.
             graph = with_waits(source_graph(loop, plan, depth), self._fabric)
-            replacements.append(Replacement(loop, depth, plan.shared, graph))
+            replacements.append(Replacement(loop, depth, plan.shared, _within_rows(graph)))
         profiles = profile(standing_in(self._request(), replacements, self._fabric), self._memo)
         return dict(zip(depths, profiles, strict=True))
 

@@ -4,7 +4,7 @@ A level's exit test is copied into a small graph of its own, with only the value
 depends on. The analysis of single loops then gives that graph's trip count.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from cgra.dfg.analysis.trip_counts import Trips, trip_count
@@ -12,8 +12,9 @@ from cgra.dfg.formulas import apply, resize
 from cgra.dfg.graph import Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import opcode
-from cgra.dfg.scalars import Scalar, const, derive
-from cgra.dfg.types import bits
+from cgra.dfg.scalars import LiveIn, Scalar, const, derive
+from cgra.dfg.types import PTR, bits
+from cgra.frontend.extract.equal_rows import RowCounter, equal_rows
 from cgra.frontend.extract.nest import Nest
 from cgra.frontend.lift.addresses import strides
 from cgra.frontend.lift.builder import Ref, live_ins_of
@@ -31,14 +32,45 @@ _MAX_PARTS_OF_STEP = 32
 
 def count_trips(nest: Nest, level: int, whole: Lifter) -> Trips:
     """`whole` lifts the nest. The count has to be the same each time that the level starts."""
-    trips = trip_count(_ExitTest(nest, level, whole).graph())
+    test = _ExitTest(nest, level, whole).graph()
+    trips = trip_count(test)
     if trips is None or trips.remaining:
         raise NotLiftableError("has no trip count")
-    for scalar in (trips.count, *(assumption.holds for assumption in trips.assumptions)):
-        sources = (whole.live_ins.sources[each] for each in live_ins_of(scalar))
-        if any(isinstance(each, HostValue) and whole.varies(each.value) for each in sources):
-            raise NotLiftableError("has an inner loop whose trip count varies")
-    return trips
+    if not _varying([trips.count, *(each.holds for each in trips.assumptions)], whole):
+        return trips
+    if level and (counters := _row_counters(nest, level - 1, test, whole)):
+        rows = count_trips(nest, level - 1, whole).count
+        if equal := equal_rows(test, trips.count, rows, counters):
+            return equal
+    raise NotLiftableError("has an inner loop whose trip count varies")
+
+
+def _varying(refs: Iterable[Ref], whole: Lifter) -> dict[LiveIn, HostValue]:
+    """The live-ins of one level that the nest as a whole changes."""
+    sources = {each: whole.live_ins.sources[each] for ref in refs for each in live_ins_of(ref)}
+    return {
+        each: source
+        for each, source in sources.items()
+        if isinstance(source, HostValue) and whole.varies(source.value)
+    }
+
+
+def _row_counters(nest: Nest, outer: int, test: Dfg, whole: Lifter) -> dict[LiveIn, RowCounter]:
+    """Empty unless all that varies in the inner exit test is a plain counter of level `outer`."""
+    refs = (ref for use in test.uses() for ref in (use.source, *use.initial))
+    counters = {}
+    for live_in, source in _varying(refs, whole).items():
+        phi = nest.cfg.definitions[source.value.text]
+        is_own = nest.cfg.homes[phi.result] == nest.levels[outer].header
+        if not is_own or phi.opcode != "phi" or phi.type == PTR or whole.varies(nest.initial(phi)):
+            return {}
+        following = nest.following(phi)
+        op = nest.cfg.definitions.get(following.text) if following else None
+        moved = _gain(nest, op, whole) if op else None
+        if moved is None or moved[0].text != phi.result:
+            return {}
+        counters[live_in] = RowCounter(whole.scalar(nest.initial(phi)), moved[1])
+    return counters
 
 
 class _ExitTest:
