@@ -7,6 +7,8 @@ loops, so the figure of a run, which comes from real code, is often lower.
 from collections.abc import Iterable
 from itertools import combinations
 
+from cgra.cost.host.small_sizes import SmallSizes
+from cgra.dfg.formulas import FALSE, TRUE
 from cgra.dfg.graph import COPY_RAN, FOR_NEXT_PIECE, MemoryObject
 from cgra.dfg.manifest import Manifest
 from cgra.dfg.ops.opcode import Const
@@ -14,10 +16,18 @@ from cgra.dfg.pieces import whole
 from cgra.dfg.scalars import Derived, Scalar
 from cgra.models.hosts.schema import Host
 
+_FREE = ("trunc", "zext", "sext", "ptrtoint", "inttoptr", "mov")
+# A second version of a launch's code costs a test and registers, so it must spare so many ops.
+_WORTH_A_VERSION = 24
+
 
 def launch_cycles(manifest: Manifest, host: Host) -> int:
-    written = (*manifest.counts, *manifest.parameters, *manifest.region_words)
+    """Sizes are taken to be small. A launch with larger ones is long beside its checks."""
+    written = _written(manifest)
     tests = [assumption.holds for assumption in manifest.assumptions]
+    if small := small_sizes(manifest, host.width):
+        written = [small.simplified(each) for each in written]
+        tests = [*{*map(small.simplified, tests), small.test} - {TRUE}]
     cycles = host.cycles
     computing = sum(_op_cycles(each, host) for each in _derived(map(whole, (*written, *tests))))
     checking = (len(tests) + len(pairs_to_check(manifest))) * cycles.branch
@@ -25,6 +35,25 @@ def launch_cycles(manifest: Manifest, host: Host) -> int:
     # One more store starts the array.
     exchanging = (len(written) + 1) * cycles.store + (read + len(manifest.layout)) * cycles.load
     return computing + checking + exchanging
+
+
+def small_sizes(manifest: Manifest, width: int) -> SmallSizes | None:
+    """None unless the launch gains by a version for them."""
+    scalars = [*_written(manifest), *(assumption.holds for assumption in manifest.assumptions)]
+    in_full = _ops(map(whole, scalars))
+    if in_full < _WORTH_A_VERSION:
+        return None
+    small = SmallSizes(scalars, width)
+    spared = in_full - _ops([*map(small.simplified, scalars), small.test])
+    return small if spared >= _WORTH_A_VERSION and small.test != FALSE else None
+
+
+def _written(manifest: Manifest) -> list[Scalar]:
+    return [*manifest.counts, *manifest.parameters, *manifest.region_words]
+
+
+def _ops(scalars: Iterable[Scalar]) -> int:
+    return sum(each.opcode.name not in _FREE for each in _derived(scalars))
 
 
 def pairs_to_check(manifest: Manifest) -> list[tuple[MemoryObject, MemoryObject]]:
@@ -53,7 +82,7 @@ def _derived(scalars: Iterable[Scalar]) -> set[Derived]:
 
 def _op_cycles(scalar: Derived, host: Host) -> int:
     name = scalar.opcode.name
-    if name in ("trunc", "zext", "sext", "ptrtoint", "inttoptr", "mov"):
+    if name in _FREE:
         return 0
     if name in ("sdiv", "udiv", "srem", "urem"):
         if isinstance(divisor := scalar.operands[1], Const):

@@ -12,10 +12,11 @@ Those registers are reached by inline assembly, in mnemonics that only the emula
     cgra.complete 8(a0)  free: gives a pointer that RV32 has stored the upper half of its address
 """
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 
-from cgra.cost.host.estimate import pairs_to_check
+from cgra.cost.host.estimate import pairs_to_check, small_sizes
 from cgra.cost.host.record import Offload
+from cgra.cost.host.small_sizes import SmallSizes
 from cgra.dfg.graph import MemoryObject
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import LiveIn, Scalar, emit_scalar, emit_word
@@ -31,9 +32,8 @@ FAILED_CHECK = "cgra.failed_check"
 def launch_code(number: int, offload: Offload, width: int, indices: Set[str]) -> str:
     """Defines `@cgra.loop.NUMBER`. `indices` are the kernel's values that have only 32 bits."""
     out = _Launch(number, offload, width, indices).emit()
-    head = f"define internal void @cgra.loop.{number}(ptr %ins, ptr %outs) alwaysinline {{"
     failure = f"declare void @{FAILED_CHECK}() cold noreturn nounwind"
-    return "\n".join([failure, *out.declarations.values(), head, "entry:", *out.lines, "}"])
+    return "\n".join([failure, *out.declarations.values(), *out.lines])
 
 
 def complete_stored_pointers(module: Module) -> None:
@@ -68,17 +68,13 @@ class _Launch:
     def emit(self) -> Emitter:
         out = self._out
         manifest = self._manifest
+        self._begin(f"@cgra.loop.{self._number}(ptr %ins, ptr %outs) alwaysinline")
         words = [self._live_in(at, live_in) for at, live_in in enumerate(manifest.live_ins)]
-        for assumption in manifest.assumptions:
-            self._require(emit_scalar(out, assumption.holds, self._known))
-        for first, second in pairs_to_check(manifest):
-            self._require(self._are_apart(first, second))
-        for scalar in manifest.region_words:
-            self._write(scalar, self._width)
-        for live_in in manifest.layout:
-            self._known[live_in] = self._read(0, self._width)
-        for scalar in (*manifest.counts, *manifest.parameters):
-            self._write(scalar, self._written_bits(scalar))
+        small = small_sizes(manifest, self._width)
+        if small:
+            self._set_up_by_size(small, words)
+        else:
+            self._set_up()
         for at, word in enumerate(words):
             self._give(at, word)
         out.do(f'call void asm sideeffect "cgra.launch {self._number}", "~{{memory}}"()')
@@ -86,11 +82,61 @@ class _Launch:
             word = self._read(at, self._width if live_out.type == PTR else bits(live_out.type))
             word = self._with_inner_words(at, word)
             out.do(f"store i64 {word}, ptr {out.word_at('%outs', at)}")
+        self._end()
+        if small:
+            self._define_in_full()
+        return out
+
+    def _begin(self, signature: str) -> None:
+        self._out.lines += [f"define internal void {signature} {{", "entry:"]
+
+    def _end(self) -> None:
+        out = self._out
         out.do("ret void")
         out.label("failed")
         out.do(f"call void @{FAILED_CHECK}()")
         out.do("unreachable")
-        return out
+        out.lines.append("}")
+
+    def _set_up(self, form: Callable[[Scalar], Scalar] = lambda scalar: scalar) -> None:
+        """The checks, and all that the array is told. `form` says how a scalar is computed."""
+        manifest = self._manifest
+        for holds in dict.fromkeys(form(each.holds) for each in manifest.assumptions):
+            self._require(emit_scalar(self._out, holds, self._known))
+        for first, second in pairs_to_check(manifest):
+            self._require(self._are_apart(first, second))
+        for scalar in manifest.region_words:
+            self._write(form(scalar), self._width)
+        for live_in in manifest.layout:
+            self._known[live_in] = self._read(0, self._width)
+        for scalar in (*manifest.counts, *manifest.parameters):
+            self._write(form(scalar), self._written_bits(scalar))
+
+    def _set_up_by_size(self, small: SmallSizes, words: list[str]) -> None:
+        out = self._out
+        out.do(f"br i1 {emit_scalar(out, small.test, self._known)}, label %small, label %large")
+        out.label("large")
+        out.do(f"call void {self._in_full}({', '.join(f'i64 {word}' for word in words)})")
+        out.do("br label %ready")
+        out.label("small")
+        self._set_up(small.simplified)
+        out.do("br label %ready")
+        out.label("ready")
+
+    def _define_in_full(self) -> None:
+        """A function of its own, or the compiler would hoist its work out of the outer loops."""
+        live_ins = dict(enumerate(self._manifest.live_ins))
+        parameters = ", ".join(f"i64 %in{at}" for at in live_ins)
+        self._begin(f"{self._in_full}({parameters}) noinline cold nounwind")
+        self._known = {}
+        for at, live_in in live_ins.items():
+            self._take(at, live_in, f"%in{at}")
+        self._set_up()
+        self._end()
+
+    @property
+    def _in_full(self) -> str:
+        return f"@cgra.large_sizes.{self._number}"
 
     def _write(self, scalar: Scalar, size: int) -> None:
         out = self._out
@@ -98,8 +144,11 @@ class _Launch:
             out.do(f'call void asm sideeffect "cgra.write $0", "r"({self._register} {part})')
 
     def _live_in(self, at: int, live_in: LiveIn) -> str:
+        word = self._out.value(f"load i64, ptr {self._out.word_at('%ins', at)}")
+        return self._take(at, live_in, word)
+
+    def _take(self, at: int, live_in: LiveIn, word: str) -> str:
         out = self._out
-        word = out.value(f"load i64, ptr {out.word_at('%ins', at)}")
         if self._is_index(at):
             word = out.resize(out.resize(word, 64, 32), 32, 64, signed=True)
         self._known[live_in] = out.from_word(word, live_in.type)
