@@ -134,7 +134,8 @@ class AccessPair:
         # One sign for both directions of a pair lets the host make one test for the two.
         gap = min(self._gap, -self._gap, key=lambda form: repr(form.scalar())), Polynomial.of(2)
         # A constant step is taken to be the shortest, also where it is an outer level's.
-        by_step = sorted(reversed(levels), key=lambda level: level[0].constant is None)
+        inside_out = levels[::-1]
+        by_step = sorted(inside_out, key=lambda level: level[0].constant is None)
         return any_of(
             self._never_repeats([*by_step[:at], gap, *by_step[at:]])
             for at, (step, _) in enumerate(by_step)
