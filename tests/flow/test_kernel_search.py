@@ -167,6 +167,18 @@ def test_each_nest_keeps_its_own_best(write, monkeypatch):
     assert (result.status, result.schedule) == ("match", jam)
 
 
+def test_a_nest_that_fails_costs_no_other_its_gain_when_the_work_is_spent(write, monkeypatch):
+    write("two.c", TWO_NESTS)
+    config = write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}]")
+    jam = "unroll-and-jam(factor=4,level=2,at=2)"
+    propose(monkeypatch, {2: jam, 7: "unroll-and-jam(factor=8,level=2,at=7)"})
+    monkeypatch.setattr(kernel_search, "_WORK_PER_ROUND", 100)
+    # Eight loads and eight stores need four contexts.
+    result = run(config, optimise=2, unroll=1, passes="default", **{"model.contexts": 3})
+    assert (result.status, result.schedule) == ("match", jam)
+    assert result.total_cycles < 0.9 * result.o1_total_cycles
+
+
 def test_a_wrong_schedule_is_a_mismatch_that_names_its_step(write, monkeypatch):
     write("slide.c", SLIDE)
     config = write("slide.yaml", "kernel: slide.c\nargs: {a: {size: 256}}")

@@ -172,7 +172,7 @@ class _KernelSearch:
         self._try({part: PartChoice(part.proposals[0].steps, "short") for part in self._hot})
         # Where a schedule has failed outright, the loops as written may still gain by passes.
         failed = [part for part in self._hot if self._is_worth(part, part.proposals[-1])]
-        if failed:
+        if failed and self._may_join:
             best = {part: self._best_choice(part) for part in self._hot}
             self._try(best | dict.fromkeys(failed, PartChoice((), "short")))
         self._try_further(_WORTH_A_ROUND, _WORK_AT_O2)
@@ -216,21 +216,32 @@ class _KernelSearch:
         return max(usual, min((each.of(part).cycles for each in rounds), default=0))
 
     def _join(self, least_gain: float) -> None:
+        if self._gain_by_joining > least_gain and self._may_join:
+            self._try({part: self._best_choice(part) for part in self._hot})
+
+    @property
+    def _may_join(self) -> bool:
+        """A large gain that has been measured is taken whatever the work. Its mappings are known.
+
+        Otherwise one part that fails in a long round would cost all others what they gained in it.
+        """
+        return self._can_afford_a_round or self._gain_by_joining > _WORTH_A_ROUND
+
+    @property
+    def _gain_by_joining(self) -> float:
+        """As a share of the best round's cost."""
         best = self._best_round
         # A launch has the cost of the loops that it absorbs, so those count even if they are cheap.
         rounds = {
             other: self._best_round_for(part) for part in self._hot for other in self._with(part)
         }
         gain = sum(best.of(part).cost - each.of(part).cost for part, each in rounds.items())
-        if gain > least_gain * best.cost:
-            self._try({part: self._best_choice(part) for part in self._hot})
+        return gain / best.cost if best.cost else 0.0
 
     def _try(self, choices: Choices) -> None:
         self._tried.update(choices.items())
         choices = {part: choice for part, choice in choices.items() if choice != PartChoice()}
         if self.mismatch or any(each.choices == choices for each in self._rounds):
-            return
-        if not self._can_afford_a_round:
             return
         work = _WORK_PER_ROUND
         # The model may refuse what a schedule gives, as it may refuse any kernel.
@@ -238,7 +249,7 @@ class _KernelSearch:
             for_tuning = self._most_work * _SHARE_FOR_TUNING
             builder = builder_for(choices, self.parts, self._builder, for_tuning)
             result = self._run(builder)
-            ops = sum(loop.ops or 0 for loop in result.loops)
+            ops = sum(loop.ops or 0 for loop in result.mapped_loops)
             work += builder.work + _WORK_PER_OP * ops
             work += _WORK_PER_CYCLE * (result.total_cycles or 0)
             self.cut_short |= any(loop.cut_short for loop in result.loops)
