@@ -18,6 +18,7 @@ from cgra.tune.optimise import TunedLoop, optimise
 from cgra.tune.plan import Plan, Plans
 from cgra.tune.profiler import Profiler
 from cgra.tune.search_space import searched_levels
+from cgra.tune.twins import Twins
 
 # The nominal seconds that the short searches of a kernel share, and the least that one can use.
 _SHORT_WORK = 3.0
@@ -58,6 +59,7 @@ class Tuner:
         )
         self._budgets = {name: Budget(options.time_limit) for name in loops}
         self._built: dict[str, tuple[Plan, TunedLoop]] = {}
+        self._twins = Twins()
 
     def build(self, name: str, plans: Plans) -> TunedLoop:
         """Raises UnsupportedError if the model cannot run the loop.
@@ -71,6 +73,21 @@ class Tuner:
     def _build(self, name: str, plans: Plans) -> TunedLoop:
         plan = plans[name]
         builder = PlanBuilder(self._loops[name], plan, self._fabric)
+        may_share = plan.passes.auto and not (plan.first_only or plan.pins)
+        tuned = self._twins.shared_with(builder) if may_share else None
+        if tuned is None:
+            tools = self._tools(name, plans, builder)
+            work_left = self._most_work - self.work if plan.search == "short" else inf
+            with tools.budget.running(), tools.budget.limited_to(work_left):
+                tuned = optimise(builder, tools)
+            if may_share and (plan.search == "full" or tools.short_work):
+                self._twins.add(builder, tuned)
+        if self._profiler and (answer := tuned.answer):
+            self._profiler.note_ii(name, answer.mapping.ii if answer.mapping else 0)
+        return tuned
+
+    def _tools(self, name: str, plans: Plans, builder: PlanBuilder) -> Tools:
+        plan = builder.plan
         tools = Tools(
             options=replace(self._options, pins=dict(plan.pins), first_only=plan.first_only),
             budget=self._budgets[name],
@@ -86,16 +103,10 @@ class Tuner:
                 nest_cycles=lambda: profiler.nest_cycles(name),
                 saved_beside=self._savings_beside(builder, plans).__getitem__,
             )
-        work_left = inf
         if plan.search == "short":
-            work_left = self._most_work - self.work
-            short_work = self._short_work(name, plans) if work_left > 0 else 0.0
+            short_work = self._short_work(name, plans) if self.work < self._most_work else 0.0
             tools = replace(tools, short_work=short_work)
-        with tools.budget.running(), tools.budget.limited_to(work_left):
-            tuned = optimise(builder, tools)
-        if profiler and (answer := tuned.answer):
-            profiler.note_ii(name, answer.mapping.ii if answer.mapping else 0)
-        return tuned
+        return tools
 
     @property
     def work(self) -> float:
