@@ -35,7 +35,7 @@ from cgra.sweep.plan import Settings, shown
 _VALUES: Mapping[str, Sequence[Any]] = {
     "rows": (2, 3, 4, 5, 6, 8),
     "cols": (2, 3, 4, 5, 6, 8),
-    "width": (32, 64),
+    "width": (16, 32, 64),
     "lanes": ((), (8, 16)),
     "topology": ("mesh", "torus", "one-hop", "diagonal"),
     "registers": (1, 2, 3, 4, 6, 8),
@@ -154,14 +154,22 @@ class DefaultSpace:
         self.start = DesignProposal(self._model, "the start", own)
 
     def probes(self) -> list[DesignProposal]:
-        """Other widths and lanes give other graphs. These have every op, to show which they use."""
+        """Other widths and lanes give other graphs. These have every op, to show which they use.
+
+        One more has neither lanes nor wide products, to show what the kernels cost without them.
+        """
         lanes = {"lanes": self.values["lanes"][-1]} if "lanes" in self.values else {}
-        changes = [lanes | {"width": width} for width in self.values.get("width", ())] or [lanes]
         shares = {group: 0.5 for group in _AKIN if not self.start.parameters.get(group)}
+        widths = sorted(self.values.get("width", ()), key=lambda width: width != self._model.width)
+        changes = [lanes | {"width": width} for width in widths] or [lanes]
+        plain = {"lanes": ()} if lanes else {}
+        if self.start.parameters.get("wide_mul"):
+            plain["wide_mul"] = 0.0
+        changes.insert(1, plain)
         found = []
         for change in changes:
             parameters = {**self.start.parameters, **change}
-            if parameters != self.start.parameters and (made := self.design(parameters | shares)):
+            if parameters != self.start.parameters and (made := self.design(parameters | shares | change)):
                 found.append(DesignProposal(made.model, "a probe", made.parameters))
         return found
 

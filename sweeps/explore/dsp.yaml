@@ -1,11 +1,6 @@
-# The best array of at most 300,000 gates for fixed-point signal processing.
-runs:
-  - ../../configs/fir.yaml
-  - ../../configs/cmul.yaml
-  - ../../configs/haar.yaml
-  - ../../configs/luma.yaml
-  - ../../configs/crossfade.yaml
-  - ../../configs/gain_q31.yaml
+# The best array for fixed-point signal processing, in under a quarter of the start's 1.3 million gates.
+# Each kernel works on a frame of 1,024 samples.
+runs: [dsp/*.yaml]
 held_out: [../../configs/stencil5.yaml, ../../configs/iir.yaml]
 set: {model: tinyml4x4}
 limits: {area_gates: 300000}
