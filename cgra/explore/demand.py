@@ -18,10 +18,13 @@ from cgra.flow.result import JobResult
 from cgra.flow.store.cache import Cache
 from cgra.models.fabric import Fabric, Pe
 from cgra.models.pattern import parse_pattern
+from cgra.runtime.memo import CpuMemo
 from cgra.sweep.outcome import PointOutcome
 from cgra.sweep.point import outcome_of
 
 _COLUMN = "demand"
+# Its keys have the folder of a parcel's files, whose name changes with their content.
+_cpu_memo = CpuMemo()
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,11 @@ class KernelDemand:
 def run_with_demand(parcel: Parcel) -> PointOutcome:
     """On a worker. Its temporary folder lasts from point to point, and so does the cache there.
 
-    So a worker compiles each schedule, and the CPU's code for each kernel, once for all designs.
+    So a worker compiles each schedule once for all designs, and runs each kernel once on the CPU.
     """
-    result = run_parcel(parcel, RunOptions(Cache(Path(tempfile.gettempdir(), "cgra-cache"))))
+    folder = Path(tempfile.gettempdir())
+    options = RunOptions(Cache(folder / "cgra-cache"), cpu_memo=_cpu_memo)
+    result = run_parcel(parcel, options, folder / "cgra-files")
     outcome = outcome_of(result)
     demand = json.dumps(to_plain(demand_of(result)))
     return replace(outcome, others={**outcome.others, _COLUMN: demand})

@@ -169,7 +169,9 @@ class DefaultSpace:
         found = []
         for change in changes:
             parameters = {**self.start.parameters, **change}
-            if parameters != self.start.parameters and (made := self.design(parameters | shares | change)):
+            if parameters != self.start.parameters and (
+                made := self.design(parameters | shares | change)
+            ):
                 found.append(DesignProposal(made.model, "a probe", made.parameters))
         return found
 
