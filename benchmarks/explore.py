@@ -2,12 +2,13 @@
 
     python benchmarks/explore.py FILE... --out DIR [--parts search grid random hardware]
 
-FILE must limit `area_gates`. Points are saved in DIR, so parts can run one at a time. The time of
-the search means something only in a fresh DIR, on an idle machine.
+FILE must limit `area_gates`. Points are saved in DIR, so parts can run one at a time, and a stopped
+run goes on. The time of the search means something only in a fresh DIR, on an idle machine.
 """
 
 import argparse
 import itertools
+import operator
 import os
 import random
 import subprocess
@@ -25,20 +26,32 @@ import cgra
 from cgra.backends.verilog.array import TOP, array_files
 from cgra.cost.area import estimate_area
 from cgra.explore.changes import outline
-from cgra.explore.design import DesignProposal, front_of
+from cgra.explore.design import DesignProposal, MeasuredDesign, front_of
 from cgra.explore.editing import class_of, edited
 from cgra.explore.evaluating import DesignEvaluator
 from cgra.explore.figures import AREA, CYCLES
 from cgra.explore.running import space_of
 from cgra.explore.search import DesignSearch
-from cgra.models.schema import CLASSES, PACKED_CLASSES
+from cgra.models.schema import CLASSES, PACKED_CLASSES, Model
 from cgra.sweep.store import Store
 
 PARTS = ("search", "grid", "random", "hardware")
-SIDES = (1, 2, 3, 4, 6, 8)
+SHAPES = [(rows, cols) for rows in range(1, 9) for cols in range(1, 9) if cols <= rows <= 3 * cols]
 WIDTHS = (16, 32, 64)
-MEMORY_SIZES = (2048, 8192, 32768)
-# Random search gives up on a space in which so few designs fit the limit.
+MEMORY_SIZES = [1024 << power for power in range(8)]
+# The grid is swept with the start's registers and contexts, and again with these.
+LEAN = {"registers": 2, "contexts": 16}
+# Then its best array is tried with each of these changes in turn, and keeps those that help.
+TUNING = {
+    "contexts": (8, 16, 32),
+    "registers": (2, 4),
+    "topology": ("mesh", "torus", "one-hop", "diagonal"),
+    "memory_at": ("left", "all"),
+    "banks": (4, 8, 16),
+}
+# Random search spends nothing on a design that has less than this share of the area it may have.
+LEAST_FILL = 0.7
+# It gives up on a space in which so few designs fit.
 MOST_DRAWS = 100_000
 
 
@@ -62,13 +75,27 @@ def peak_memory():
         done.set()
 
 
-@contextmanager
-def searching(plan, out):
-    """A search and its space, on the store of the exploration."""
+def new_search(plan, evaluator):
     space = space_of(plan)
-    workers = len(os.sched_getaffinity(0))
-    with DesignEvaluator(plan, Store.create(out / "points"), None, workers, True) as evaluator:
-        yield DesignSearch(plan, space, evaluator, lambda _: None), space
+    return DesignSearch(plan, space, evaluator, lambda _: None), space
+
+
+def run_designs(plan, evaluator, proposals):
+    """Those that run every kernel. One that fails a kernel is not given the others."""
+    for run in plan.runs:
+        outcomes = evaluator.outcomes([each.model for each in proposals], [run], lambda _: None)
+        if wrong := [each[run].reason for each in outcomes if each[run].status == "mismatch"]:
+            sys.exit(f"{run}: mismatch: {wrong[0]}")
+        pairs = zip(proposals, outcomes, strict=True)
+        proposals = [proposal for proposal, each in pairs if each[run].status == "match"]
+    outcomes = evaluator.outcomes([each.model for each in proposals], plan.runs, lambda _: None)
+    pairs = zip(proposals, outcomes, strict=True)
+    return [MeasuredDesign(0, *pair, plan.weights, frozenset()) for pair in pairs]
+
+
+def fastest(plan, designs):
+    front = front_of(designs, plan.aims)
+    return min(front, key=lambda design: design.figures[CYCLES], default=None)
 
 
 def described(design):
@@ -76,87 +103,123 @@ def described(design):
     return f"{figures[CYCLES]:,.0f} cycles, {figures[AREA]:,.0f} gates ({outline(design.model)})"
 
 
-def fits(proposal, result):
-    return sum(proposal.area(result.start.needed_bytes).values()) <= result.plan.aims.limits[AREA]
+def uniform_array(start, choice, rows, cols, size):
+    """Every PE has the same whole classes, but for memory, which may be on the left alone."""
+    lanes = start.lanes if choice["classes"] & set(PACKED_CLASSES) else []
+    ops = {}
+    for name in (*CLASSES, *(PACKED_CLASSES if lanes else ())):
+        entry = start.ops.get(name)
+        place = choice["memory_at"] if name == "memory" else "all"
+        place = place if name in choice["classes"] else "none"
+        ops[name] = (entry.model_dump(exclude_none=True) if entry else {}) | {"at": place}
+    memory = start.memory.model_dump() | {"size": size, "banks": choice["banks"]}
+    keys = {key: value for key, value in choice.items() if key in Model.model_fields}
+    keys |= {"rows": rows, "cols": cols, "lanes": lanes, "memory": memory, "ops": ops, "kinds": {}}
+    model = edited(start, keys)
+    return model and DesignProposal(model, "the grid", choice)
 
 
-def uniform_arrays(result):
-    """Every PE has the same whole classes, and memory is on the left.
+def largest_arrays(result, choice):
+    """Those within the limit that cannot have one more row or column, nor more memory."""
+    limit = result.plan.aims.limits[AREA]
+    fitting = {}
+    for rows, cols in SHAPES:
+        for size in MEMORY_SIZES:
+            array = uniform_array(result.start.model, choice, rows, cols, size)
+            if array is None or sum(array.area(0).values()) > limit:
+                break
+            fitting[rows, cols, size] = array
+    return [
+        array
+        for place, array in fitting.items()
+        if not any(other != place and all(map(operator.ge, other, place)) for other in fitting)
+    ]
 
-    A class that the start's graphs do not use is dropped. Wide products and lanes are optional.
-    """
-    start = result.start.model
-    used = {class_of(op) for demand in result.start.demands.values() for op in demand.ops}
+
+def grid_choices(result):
+    """A class that the start's graphs do not use is dropped. Wide products and lanes may be."""
+    start = result.start
+    used = {class_of(op) for demand in start.demands.values() for op in demand.ops}
     optional = [{"wide_mul"}, set(PACKED_CLASSES)]
     drops = itertools.product(*([set(), each] for each in optional if each & used))
-    shapes = [(rows, cols) for rows in SIDES for cols in SIDES if cols <= rows <= 2 * cols]
-    for dropped, (rows, cols), width, size in itertools.product(
-        drops, shapes, WIDTHS, MEMORY_SIZES
-    ):
+    own = {key: getattr(start.model, key) for key in ("registers", "contexts", "topology")}
+    own |= {"memory_at": "left", "banks": start.model.memory.banks}
+    lean = own | LEAN | {"initial_values": result.best.model.initial_values}
+    for dropped, width, others in itertools.product(drops, WIDTHS, (own, lean)):
         classes = (used | {"int", "memory"}).difference(*dropped)
-        lanes = start.lanes if classes & set(PACKED_CLASSES) else []
-        ops = {}
-        for name in (*CLASSES, *(PACKED_CLASSES if lanes else ())):
-            entry = start.ops.get(name)
-            place = "none" if name not in classes else "left" if name == "memory" else "all"
-            ops[name] = (entry.model_dump(exclude_none=True) if entry else {}) | {"at": place}
-        memory = start.memory.model_dump() | {"size": size}
-        keys = {"rows": rows, "cols": cols, "width": width, "lanes": lanes, "memory": memory}
-        if model := edited(start, keys | {"ops": ops, "kinds": {}}):
-            yield DesignProposal(model, "the grid")
+        yield others | {"classes": classes, "width": width}
 
 
-def against_grid(result, out):
-    arrays = [each for each in uniform_arrays(result) if fits(each, result)]
-    with searching(result.plan, out) as (search, _):
-        search.measure(arrays)
-    front = front_of(search.designs, result.plan.aims)
-    print(f"grid: {len(arrays)} uniform arrays fit the limit")
-    if not front:
-        print("grid: none of them runs every kernel")
+def against_grid(result, evaluator):
+    plan = result.plan
+    arrays = [array for each in grid_choices(result) for array in largest_arrays(result, each)]
+    uniform = fastest(plan, run_designs(plan, evaluator, arrays))
+    if uniform is None:
+        print(f"grid: none of {len(arrays)} uniform arrays runs every kernel")
         return
-    uniform = min(front, key=lambda design: design.figures[CYCLES])
-    print(f"grid: the best has {described(uniform)}")
-    print(
-        f"grid: cycles {result.best.figures[CYCLES] / uniform.figures[CYCLES]:.3f}x its (aim 0.8)"
-    )
+    compare_with_uniform(result, uniform, f"grid of {len(arrays)} arrays")
+    count = len(arrays)
+    for key, values in TUNING.items():
+        choice = uniform.proposal.parameters
+        others = [choice | {key: value} for value in values if value != choice[key]]
+        arrays = [array for each in others for array in largest_arrays(result, each)]
+        uniform = fastest(plan, [uniform, *run_designs(plan, evaluator, arrays)])
+        count += len(arrays)
+    compare_with_uniform(result, uniform, f"tuned, {count} in all")
+
+
+def compare_with_uniform(result, uniform, title):
+    model = uniform.model
+    choice = dict(uniform.proposal.parameters, size=model.memory.size)
+    choice["classes"] = "+".join(sorted(choice["classes"]))
+    print(f"{title}: the best has {described(uniform)}")
+    print("  " + " ".join(f"{key}={value}" for key, value in choice.items()))
+    print(f"  cycles {result.best.figures[CYCLES] / uniform.figures[CYCLES]:.3f}x its (aim 0.8)")
     as_fast = [d for d in result.front if d.figures[CYCLES] <= uniform.figures[CYCLES]]
     if smallest := min(as_fast, key=lambda design: design.figures[AREA], default=None):
         share = smallest.figures[AREA] / uniform.figures[AREA]
-        print(f"grid: as fast in {share:.3f}x its area (aim 0.7): {described(smallest)}")
+        print(f"  as fast in {share:.3f}x its area (aim 0.7): {described(smallest)}", flush=True)
     else:
-        print("grid: no design of the front is as fast")
+        print("  no design of the front is as fast", flush=True)
 
 
-def random_search(result, out, seed):
-    """It gets the same first round and the same space, and draws only designs that fit."""
+def random_search(result, evaluator, seed):
+    """It gets the same first round, and the space that was learnt from it.
+
+    It is also told the best design's width, and draws only designs that about fill the limit.
+    """
     plan = result.plan
+    limit = plan.aims.limits[AREA]
+    search, space = new_search(plan, evaluator)
+    search.begin()
+    space.learn(search.designs)
+    width = {"width": result.best.model.width} if "width" in space.values else {}
     draw = random.Random(seed)
-    with searching(plan, out) as (search, space):
-        search.begin()
-        space.learn(search.designs)
-        drawn = {}
-        for _ in range(MOST_DRAWS):
-            if len(search.designs) + len(drawn) == plan.designs:
-                break
-            design = space.design({k: draw.choice(values) for k, values in space.values.items()})
-            if design and fits(design, result):
-                drawn[design.key] = design
-        search.measure(list(drawn.values()))
-    return search.designs
+    drawn = {}
+    for _ in range(MOST_DRAWS):
+        if len(search.designs) + len(drawn) == plan.designs:
+            break
+        parameters = {name: draw.choice(values) for name, values in space.values.items()} | width
+        sketch = space.sketch(parameters)
+        fits = sketch and LEAST_FILL * limit <= sketch.area <= limit
+        if fits and (design := space.design(parameters)):
+            drawn[design.key] = design
+    return [*search.designs, *run_designs(plan, evaluator, list(drawn.values()))]
 
 
-def against_random(result, out, seeds):
-    def best(designs):
-        front = front_of(designs, result.plan.aims)
-        return min((design.figures[CYCLES] for design in front), default=float("inf"))
+def against_random(result, evaluator, seeds):
+    def cycles(designs):
+        best = fastest(result.plan, designs)
+        return best.figures[CYCLES] if best else float("inf")
 
     wins = 0
     for seed in range(seeds):
-        with searching(replace(result.plan, seed=seed), out) as (search, _):
+        search = result
+        if seed != result.plan.seed:
+            search, _ = new_search(replace(result.plan, seed=seed), evaluator)
             search.run()
-        ours = best(search.designs)
-        theirs = best(random_search(result, out, seed))
+        ours = cycles(search.designs)
+        theirs = cycles(random_search(result, evaluator, seed))
         wins += ours < theirs
         print(f"random: seed {seed}: {ours:,.0f} cycles against {theirs:,.0f}", flush=True)
     print(f"random: beaten on {wins} seeds of {seeds}")
@@ -184,27 +247,38 @@ def against_hardware(result, out):
         print(f"Verilog: {run}: {'FAILED: ' if done.returncode else ''}{said}", flush=True)
 
 
+def timed_search(file, out, workers):
+    start = time.monotonic()
+    cpu_start = sum(os.times()[:4])
+    with peak_memory() as peak:
+        result = cgra.run_explore(file, out, workers=workers)
+    took = f"{time.monotonic() - start:.0f} s, {sum(os.times()[:4]) - cpu_start:.0f} CPU s"
+    took += f" and {peak[0] / 2**30:.2f} GiB"
+    print(f"{file}: {len(result.designs)} designs in {took}; {result.reused} points reused")
+    if result.exit_code:
+        sys.exit("; ".join(result.mismatches) or result.shortfall)
+    print(f"search: the best has {described(result.best)}", flush=True)
+    return result
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
     for file in arguments.files:
         out = arguments.out / file.stem
-        start = time.monotonic()
-        with peak_memory() as peak:
-            result = cgra.run_explore(file, out)
-        took = f"{time.monotonic() - start:.0f} s and {peak[0] / 2**30:.2f} GiB"
-        print(f"{file}: {len(result.designs)} designs in {took}; {result.reused} points reused")
-        if result.exit_code:
-            sys.exit("; ".join(result.mismatches) or result.shortfall)
-        print(f"search: the best has {described(result.best)}", flush=True)
-        if "grid" in arguments.parts:
-            against_grid(result, out)
-        if "random" in arguments.parts:
-            against_random(result, out, arguments.seeds)
+        result = timed_search(file, out, arguments.workers)
+        store = Store.create(out / "points")
+        # One cluster serves all the opponents, so that its workers stay warm.
+        with DesignEvaluator(result.plan, store, None, arguments.workers, True) as evaluator:
+            if "grid" in arguments.parts:
+                against_grid(result, evaluator)
+            if "random" in arguments.parts:
+                against_random(result, evaluator, arguments.seeds)
         if "hardware" in arguments.parts:
             against_hardware(result, out)
 

@@ -6,6 +6,7 @@ A worker takes it from the graphs and mappings, and it is saved with the point.
 import json
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,19 +44,25 @@ class LoopDemand:
     loads: int
     bound_by: str
 
+    @property
+    def accesses(self) -> int:
+        return self.ops.get("load", 0) + self.ops.get("store", 0)
+
 
 @dataclass(frozen=True)
 class KernelDemand:
     """A kernel's launched loops, and the resources that any of its mappings use.
 
-    `links` has each with the values that cross it, and `registers` the most that a PE holds at
-    once. With `contexts`, the loops stay loaded together.
+    `links` has each with the values that cross it, `exchanges` those that one PE makes for
+    another, and `registers` the most that a PE holds at once. With `contexts`, the loops stay
+    loaded together.
     """
 
     loops: tuple[LoopDemand, ...] = ()
     ops: tuple[str, ...] = ()
     units: tuple[tuple[Pe, str], ...] = ()
     links: tuple[tuple[Pe, Pe, int], ...] = ()
+    exchanges: tuple[tuple[Pe, Pe, int], ...] = ()
     registers: tuple[tuple[Pe, int], ...] = ()
     contexts: int = 1
     initial_values: int = 0
@@ -88,6 +95,7 @@ def demand_of(result: JobResult) -> KernelDemand:
     totals = [loop.totals for loop in launched if loop.totals]
     placed = (each for loop in loops for each in loop.placement.values())
     links = sum((_links(loop, fabric) for loop in loops), Counter[tuple[Pe, Pe]]())
+    exchanges = Counter(ends for loop in launched for ends in _exchanges(loop, fabric))
     registers = Counter[Pe]()
     for loop in loops:
         registers |= _registers(loop, fabric)
@@ -97,6 +105,7 @@ def demand_of(result: JobResult) -> KernelDemand:
         ops=tuple(sorted({name for loop in loops for name in _plain_ops(loop, fabric)})),
         units=tuple(sorted({((each["pe"][0], each["pe"][1]), each["op"]) for each in placed})),
         links=tuple((*ends, count) for ends, count in sorted(links.items())),
+        exchanges=tuple((*ends, count) for ends, count in sorted(exchanges.items())),
         registers=tuple(sorted(registers.items())),
         contexts=max([1, together, *(loop.contexts for loop in loops)]),
         initial_values=max((len(use.initial) for g in graphs for use in g.uses()), default=0),
@@ -140,6 +149,15 @@ def _links(loop: LoopResult, fabric: Fabric) -> Counter[tuple[Pe, Pe]]:
         fabric.signals[hop.signal] for route in loop.mapping.routes.values() for hop in route
     )
     return Counter((each.pe, each.to) for each in signals if each.role == "link" and each.to)
+
+
+def _exchanges(loop: LoopResult, fabric: Fabric) -> Iterator[tuple[Pe, Pe]]:
+    assert loop.graph is not None and loop.mapping is not None
+    pes = {name: fabric.units[each.unit].pe for name, each in loop.mapping.placements.items()}
+    for node in loop.graph.nodes:
+        for use in node.operands:
+            if isinstance(use.source, str) and pes[use.source] != pes[node.name]:
+                yield pes[use.source], pes[node.name]
 
 
 def _registers(loop: LoopResult, fabric: Fabric) -> Counter[Pe]:

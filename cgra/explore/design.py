@@ -1,13 +1,15 @@
 """A design that is proposed, and one that has been run."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from cgra.cost.area import estimate_area
+from cgra.dfg.ops.table import OPS
 from cgra.explore.demand import KernelDemand, saved_demand
-from cgra.explore.figures import AREA, FIGURES, Aims, Figures, over_kernels
+from cgra.explore.figures import AREA, CYCLES, FIGURES, Aims, Figures, over_kernels
 from cgra.explore.plan import TrimKind
 from cgra.flow.formats.serial import digest, to_plain
 from cgra.models.expand import expand
@@ -17,13 +19,14 @@ from cgra.sweep.outcome import PointOutcome
 
 # A value for each of a space's parameters.
 Parameters = Mapping[str, Any]
+_DOT_PRODUCTS = frozenset(("packed_dot", "packed_dot_sub"))
 
 
 @dataclass(frozen=True, eq=False)
 class DesignProposal:
     """A model that may be worth a run. `origin` says in words where it comes from.
 
-    One that was trimmed has its `parent`, and the kinds of `trims` that made it.
+    One that was trimmed or given links has its `parent`, and the kinds of `trims` that made it.
     """
 
     model: Model
@@ -86,10 +89,28 @@ class MeasuredDesign:
     def demands(self) -> Mapping[str, KernelDemand]:
         return {run: saved_demand(outcome) for run, outcome in self.outcomes.items()}
 
+    @cached_property
+    def stakes(self) -> Mapping[str, float]:
+        """For each thing that holds loops back, the share of the workload's time that they take."""
+        stakes = defaultdict[str, float](float)
+        for run, demand in self.demands.items():
+            if cycles := self.outcomes[run].figure(CYCLES):
+                share = self.weights[run] / sum(self.weights.values()) / cycles
+                for loop in demand.loops:
+                    stakes["banks"] += share * loop.stalls
+                    # As in `memory PEs, packed_dot PEs`.
+                    for limit in loop.bound_by.split(", "):
+                        stakes[limit] += share * loop.ii * loop.iterations
+        return dict(stakes)
+
     @property
     def needed_ops(self) -> frozenset[str]:
         """A compound op's steps are among them."""
-        return self.plain_ops.union(*(demand.ops for demand in self.demands.values()))
+        ops = self.plain_ops.union(*(demand.ops for demand in self.demands.values()))
+        # Packing asks for these before it starts, even if the graphs end up without them.
+        if any(op in OPS and OPS[op].is_packed for op in ops):
+            ops |= {"packed_shuffle"}
+        return ops | _DOT_PRODUCTS if ops & _DOT_PRODUCTS else ops
 
     @property
     def needed_bytes(self) -> int:

@@ -18,6 +18,8 @@ from cgra.models.schema import CLASSES, PACKED_CLASSES, Model, Region
 
 _REGIONS: tuple[Region, ...] = get_args(get_args(Region)[0])
 _YAML_WIDTH = 100
+# Kernels can do without these, and then get other graphs.
+OPTIONAL_CLASSES = frozenset(("wide_mul", *PACKED_CLASSES))
 
 
 class OpSites(NamedTuple):

@@ -1,6 +1,7 @@
 """The figures by which designs are compared, and what limits and fronts mean in them."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -15,6 +16,8 @@ COSTS = (CYCLES, ENERGY, AREA, "cycles", "host_cycles", "energy_pj", "dma_bytes"
 # More is better, and a limit is the least.
 GAINS = ("speedup", "energy_ratio", "offloaded", "calls_per_second")
 FIGURES = (*COSTS, *GAINS)
+# Of two designs that promise about the same, the smaller is run: a tenth of area is worth 0.5%.
+TIE_BREAK = 0.05
 # Keeps a ratio finite where a figure is 0.
 _TINY = 1e-9
 
@@ -23,7 +26,8 @@ def mean(values: Sequence[float], weights: Sequence[float]) -> float:
     """Geometric, so that no kernel counts for more by being long. With a 0, it is arithmetic."""
     if min(values) <= 0:
         return fmean(values, weights)
-    geometric = math.exp(fmean(list(map(math.log, values)), weights))
+    logs = math.fsum(map(operator.mul, map(math.log, values), weights))
+    geometric = math.exp(logs / math.fsum(weights))
     # Rounding must not take the mean of equal values past a limit that they meet.
     return min(max(geometric, min(values)), max(values))
 
@@ -50,6 +54,10 @@ class Aims:
     def axes(self) -> tuple[str, ...]:
         """Those of the front. Area is always one, so that hardware has to buy something."""
         return tuple(dict.fromkeys((*self.minimise, AREA)))
+
+    def with_more_area(self, factor: float) -> "Aims":
+        more = {AREA: self.limits[AREA] * factor} if AREA in self.limits else {}
+        return Aims(self.minimise, {**self.limits, **more})
 
     def place(self, figures: Figures) -> tuple[float, ...]:
         return tuple(figures[name] for name in self.axes)

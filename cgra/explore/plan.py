@@ -48,7 +48,7 @@ class ExploreFile(SweepFile):
     """The most of a cost, such as area_gates, or the least of a gain, such as speedup."""
     minimise: Annotated[Names, Field(min_length=1)] = Field([CYCLES])
     """The figures of the front. The first decides which design is the best."""
-    designs: Annotated[StrictInt, Field(ge=1, le=MAX_SWEEP_POINTS)] = 40
+    designs: Annotated[StrictInt, Field(ge=1, le=MAX_SWEEP_POINTS)] = 24
     """How many designs are evaluated in full."""
     seed: Seed = 0
     """Seeds the optimiser."""

@@ -1,20 +1,24 @@
 """Spends the budget of designs, in rounds.
 
-The first round runs the start and the space's probes. In each later one, hundreds of designs are
-priced by bounds, and the few that promise most are run. The last rounds trim the front instead.
+The first round runs the start and the space's probes. In each later one, thousands of designs are
+priced by bounds, and the few that promise most are run. The last rounds refine the front instead:
+they trim its designs, or give them single links.
 
 What is proposed depends only on the seed and on the outcomes so far, and never on the order in
 which workers finish. So a search that is started again meets the same designs, finds them in the
 store, and goes on where it was stopped.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 from cgra.errors import InputError
 from cgra.explore.design import DesignProposal, MeasuredDesign, front_of, nearest_of, unbeaten
 from cgra.explore.evaluating import DesignEvaluator
-from cgra.explore.figures import AREA, CYCLES, Figures
+from cgra.explore.figures import AREA, CYCLES, TIE_BREAK, Aims, Figures
+from cgra.explore.linking import linked
 from cgra.explore.plan import ExplorePlan
 from cgra.explore.pricing import DesignPricer, PricedDesign
 from cgra.explore.spaces import DesignSpace
@@ -24,15 +28,17 @@ from cgra.sweep.outcome import PointOutcome
 from cgra.wording import counted
 
 # It does not follow the number of workers, so that a seed gives the same search on any machine.
-_ROUND = 4
+_ROUND = 3
 # Each trim tells what the next may cost, so fewer run at once.
 _TRIMMING_ROUND = 2
 _TRIMMING_SHARE = 0.25
 _PROBING_SHARE = 0.25
 # The front is filled in up to this factor from the best design, by the first figure.
 _FRONT_REACH = 1.6
-# Of two designs that promise about the same, the smaller is run: a tenth of area is worth 0.5%.
-_AREA_POWER = 0.05
+# Trimming takes about an eighth off a design, so one may be this much too large and yet end best.
+_OVERSIZE = 1.12
+# A design that is a doubling away from every run may be so much better than it is priced.
+_BENEFIT_OF_DOUBT = 0.05
 # Optuna's seeds have 32 bits.
 _SEEDS = 1 << 32
 
@@ -45,6 +51,14 @@ class ExploreProgress:
     total: int
     best: MeasuredDesign | None
     doing: str
+
+
+class _Contender(NamedTuple):
+    """A design that may be chosen. Few are, so it is built only then."""
+
+    figures: Figures
+    build: Callable[[], DesignProposal | None]
+    novelty: float = 0
 
 
 class DesignSearch:
@@ -64,6 +78,8 @@ class DesignSearch:
         self._space = space
         self._evaluator = evaluator
         self._progress = progress
+        # Each design's trimmed versions, with their areas.
+        self._trims: dict[MeasuredDesign, dict[DesignProposal, float]] = {}
 
     def run(self) -> None:
         """It ends early if nothing new is left to propose, or at a wrong result."""
@@ -73,12 +89,10 @@ class DesignSearch:
         while (done := len(self.designs)) < budget and not self._has_mismatch:
             if done < trimming_from:
                 count = min(_ROUND, trimming_from - done)
-                chosen = self._choose(self._optimised(), count)
-                chosen = chosen or self._choose(self._trimmed(), count)
+                chosen = self._optimised(count) or self._refined(count)
             else:
                 count = min(_TRIMMING_ROUND, budget - done)
-                chosen = self._choose(self._trimmed(), count)
-                chosen = chosen or self._choose(self._optimised(), count)
+                chosen = self._refined(count) or self._optimised(count)
             if not chosen:
                 return
             self.measure(chosen)
@@ -140,52 +154,80 @@ class DesignSearch:
             dict.fromkeys([best, *front_of(self.designs, aims), *unbeaten(self.designs, aims)])
         )
 
-    def _optimised(self) -> list[PricedDesign]:
+    def _optimised(self, count: int) -> list[DesignProposal]:
         from cgra.explore.optimiser import SpaceOptimiser
 
         self._say("pricing designs")
-        self._space.learn(self.designs)
-        optimiser = SpaceOptimiser(self._space, DesignPricer(self.designs), self._aims)
+        space = self._space
+        space.learn(self.designs)
+        pricer = DesignPricer(self.designs, (*self._aims.axes, *self._aims.limits))
         seed = (self._plan.seed * self._plan.designs + len(self.designs)) % _SEEDS
-        priced = optimiser.search(self._parents(), seed)
+        wider = self._aims.with_more_area(_OVERSIZE if self._plan.trim else 1)
+        # A probe that another has beaten is still the only start for its width.
+        parents = list(dict.fromkeys([*self._parents(), *self.designs]))
+        priced = SpaceOptimiser(space, pricer, self._aims, seed).search(parents, wider)
         self.priced += len(priced)
-        return priced
+        contenders = [
+            _Contender(figures, partial(space.design, chosen), novelty)
+            for chosen, figures, novelty in priced
+        ]
+        return self._choose(contenders, count, wider)
 
-    def _trimmed(self) -> Iterator[PricedDesign]:
+    def _refined(self, count: int) -> list[DesignProposal]:
         self._say("trimming")
-        for design in (design for design in self._parents() if not design.fault):
-            for proposal in trimmed(design, self._plan):
-                area = sum(proposal.area(design.needed_bytes).values())
-                if area < design.figures[AREA] - 1:
-                    cycles = design.figures[CYCLES] * expected_slowdown(proposal, self.designs)
-                    yield PricedDesign(proposal, {**design.figures, AREA: area, CYCLES: cycles})
+        contenders = [
+            _Contender(figures, partial(replace, proposal))
+            for design in self._parents()
+            if not design.fault
+            for proposal, figures in self._refinements(design)
+        ]
+        return self._choose(contenders, count, self._aims)
 
-    def _choose(self, priced: Iterable[PricedDesign], count: int) -> list[DesignProposal]:
-        """By turns, the one that promises to be best, and the one that adds most to the front."""
-        aims = self._aims
+    def _refinements(self, design: MeasuredDesign) -> Iterator[PricedDesign]:
+        yield from linked(design, self._plan, self.designs)
+        if design not in self._trims:
+            trims = trimmed(design, self._plan)
+            self._trims[design] = {t: sum(t.area(design.needed_bytes).values()) for t in trims}
+        for proposal, area in self._trims[design].items():
+            if area < design.figures[AREA] - 1:
+                cycles = design.figures[CYCLES] * expected_slowdown(proposal, self.designs)
+                yield PricedDesign(proposal, {**design.figures, AREA: area, CYCLES: cycles})
+
+    def _choose(
+        self, contenders: Sequence[_Contender], count: int, wider: Aims
+    ) -> list[DesignProposal]:
+        """The most promising, the best for the front, and the most promising in `wider` limits."""
         seen = {design.proposal.key for design in self.designs}
-        fresh = list({e.proposal.key: e for e in priced if e.proposal.key not in seen}.values())
-        front = [design.figures for design in front_of(self.designs, aims)]
+        front = [design.figures for design in front_of(self.designs, self._aims)]
         chosen: list[DesignProposal] = []
-        while fresh and len(chosen) < count:
-            pick = min(fresh, key=lambda each: self._rank(each.figures))
-            if len(chosen) % 2 and front:
-                first = aims.minimise[0]
-                reach = _FRONT_REACH * min(figures[first] for figures in front)
-                near = (
-                    e for e in fresh if e.figures[first] <= reach and not aims.excess(e.figures)
-                )
-                pick = max(near, key=lambda each: aims.advance(each.figures, front), default=pick)
-            fresh.remove(pick)
-            chosen.append(pick.proposal)
-            if not aims.excess(pick.figures):
+        for aims in (self._aims, None, wider)[:count]:
+            order = sorted(contenders, key=partial(_rank, aims or self._aims))
+            if aims is None and front:
+                order = [*self._by_advance(order, front), *order]
+            built = ((each, each.build()) for each in order)
+            new = ((each, made) for each, made in built if made and made.key not in seen)
+            if (found := next(new, None)) is None:
+                break
+            pick, proposal = found
+            chosen.append(proposal)
+            seen.add(proposal.key)
+            if not self._aims.excess(pick.figures):
                 front.append(pick.figures)
         return chosen
 
-    def _rank(self, figures: Figures) -> tuple[float, float]:
-        first = figures[self._aims.minimise[0]]
-        return self._aims.excess(figures), first * figures[AREA] ** _AREA_POWER
+    def _by_advance(self, ranked: Sequence[_Contender], front: list[Figures]) -> list[_Contender]:
+        aims = self._aims
+        first = aims.minimise[0]
+        reach = _FRONT_REACH * min(figures[first] for figures in front)
+        near = (e for e in ranked if e.figures[first] <= reach and not aims.excess(e.figures))
+        return sorted(near, key=lambda each: -aims.advance(each.figures, front))
 
     def _say(self, doing: str) -> None:
         best = next(iter(front_of(self.designs, self._aims)), None)
         self._progress(ExploreProgress(len(self.designs), self._plan.designs, best, doing))
+
+
+def _rank(aims: Aims, contender: _Contender) -> tuple[float, float]:
+    figures = contender.figures
+    hope = 1 - _BENEFIT_OF_DOUBT * min(contender.novelty, 1)
+    return aims.excess(figures), hope * figures[aims.minimise[0]] * figures[AREA] ** TIE_BREAK

@@ -14,6 +14,7 @@ from cgra.dfg.ops.table import OPS
 from cgra.errors import InputError
 from cgra.explore.design import DesignProposal, MeasuredDesign, Parameters
 from cgra.explore.editing import (
+    OpLayout,
     OpSites,
     class_of,
     edited,
@@ -24,8 +25,9 @@ from cgra.explore.editing import (
 )
 from cgra.explore.mining import MinedOp, mine
 from cgra.explore.plan import ExplorePlan
+from cgra.explore.sketches import DesignSketch, Frame, Sketcher, frame_of, sketch_of
 from cgra.flow.config.job import load_job
-from cgra.models.fabric import Pe, Timing
+from cgra.models.fabric import Memory, Pe, Timing
 from cgra.models.grid import working_pes
 from cgra.models.hosts.load import host_setting
 from cgra.models.load import load_model
@@ -49,6 +51,10 @@ _SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 _CORE = frozenset(
     ("add", "sub", "and", "icmp", "select", "mov", "phi", "zext", "sext", "trunc", "bitcast")
 )
+# Their shifter is larger than all the other integer ops that a workload tends to use.
+_FUNNEL = ("fshl", "fshr")
+# A sketch changes these without building the model.
+_MEMORIES = ("contexts", "memory.size", "memory.banks")
 # An array with the class on the right can be given the one on the left, at the same timing.
 _AKIN = {**PACKED_CLASSES, "wide_mul": "mul"}
 
@@ -68,6 +74,9 @@ class DesignSpace(Protocol):
     def design(self, parameters: Parameters) -> DesignProposal | None:
         """None if there is no such array."""
 
+    def sketch(self, parameters: Parameters) -> DesignSketch | None:
+        """That design, for pricing. The model may turn out to be impossible all the same."""
+
 
 def model_of(plan: ExplorePlan, settings: Settings) -> Model:
     """That of the first run, with the file's settings and then these."""
@@ -84,6 +93,8 @@ class VariedSpace:
         self.values: dict[str, Sequence[Any]] = {
             name: range(len(axis)) for name, axis in self._axes.items()
         }
+        self._needed_bytes = 0
+        self._sketches: dict[tuple[int, ...], DesignSketch | None] = {}
         first = {name: self._first(axis) for name, axis in self._axes.items()}
         settings = self._settings(first)
         whole = {key: value for key, value in settings.items() if key in _WHOLE_MODEL}
@@ -95,7 +106,14 @@ class VariedSpace:
         return []
 
     def learn(self, designs: Sequence[MeasuredDesign]) -> None:
-        """The file has said all."""
+        self._needed_bytes = designs[0].needed_bytes
+
+    def sketch(self, parameters: Parameters) -> DesignSketch | None:
+        key = tuple(parameters[name] for name in self.values)
+        if key not in self._sketches:
+            design = self.design(parameters)
+            self._sketches[key] = sketch_of(design, self._needed_bytes) if design else None
+        return self._sketches[key]
 
     def design(self, parameters: Parameters) -> DesignProposal | None:
         settings = self._settings(parameters)
@@ -150,6 +168,10 @@ class DefaultSpace:
         self._mined: dict[str, MinedOp] = {}
         self._needed: dict[int, set[str]] = {}
         self._initial_values = self._model.initial_values
+        self._needed_bytes = 0
+        self._pinned_ops = {op for op in self._timings if is_pinned(plan, op)}
+        self._sketcher = Sketcher()
+        self._frames: dict[tuple[object, ...], tuple[Frame, OpLayout] | None] = {}
         own = {key: own[key] for key in self._shape} | self._own_shares()
         self.start = DesignProposal(self._model, "the start", own)
 
@@ -176,6 +198,7 @@ class DefaultSpace:
         return found
 
     def learn(self, designs: Sequence[MeasuredDesign]) -> None:
+        self._needed_bytes = designs[0].needed_bytes
         demands = [each for d in designs for each in d.demands.values()]
         needed = defaultdict[int, set[str]](lambda: {*_CORE, *self._plan.kept_ops})
         for design in designs:
@@ -201,21 +224,49 @@ class DefaultSpace:
         grid = self._grid(parameters)
         if grid is None:
             return None
-        layout = dict(self._pinned(grid))
+        layout = self._layout_on(grid, parameters) | dict(self._pinned(grid))
+        with_ops = grid.model_copy(update={"custom_ops": self._model.custom_ops})
+        keys = {} if self._plan.fixes("kinds") else layout_keys(with_ops, layout, self._patterns)
+        model = edited(grid, keys)
+        return DesignProposal(model, "the optimiser", parameters) if model else None
+
+    def sketch(self, parameters: Parameters) -> DesignSketch | None:
+        key = self._initial_values, *(parameters[k] for k in self._shape if k not in _MEMORIES)
+        if key not in self._frames:
+            grid = self._grid(parameters)
+            self._frames[key] = (frame_of(grid), dict(self._pinned(grid))) if grid else None
+        if (found := self._frames[key]) is None:
+            return None
+        frame, pinned = found
+        layout = self._layout_on(frame.model, parameters) | dict(pinned)
+        contexts, size, banks = (parameters.get(k, _value(self._model, k)) for k in _MEMORIES)
+        memory = Memory((), size, banks)
+        return self._sketcher.sketch(
+            frame, layout, self._patterns, contexts, memory, self._needed_bytes
+        )
+
+    @property
+    def _patterns(self) -> dict[str, str]:
+        own = {name: op.pattern for name, op in self._model.custom_ops.items() if op and op.pattern}
+        return own | {name: op.pattern for name, op in self._mined.items()}
+
+    def _layout_on(self, grid: Model, parameters: Parameters) -> dict[str, OpSites]:
+        """Of the ops that the search places."""
+        has_lanes = any(2 * lane <= grid.width for lane in grid.lanes)
         groups = defaultdict[str, list[str]](list)
         for op in (*self._free_ops(grid.width), *self._mined):
-            if grid.lanes or not (op in OPS and OPS[op].is_packed):
+            if has_lanes or not (op in OPS and OPS[op].is_packed):
                 groups[_group(op)].append(op)
         shares = {group: parameters.get(group, 0.0) for group in groups} | {"core": 1.0}
+        if shares.get("packed") == 0:
+            # Nothing is packed without shuffles.
+            shares.pop("packed_mul", None)
+        layout = {}
         for group, pes in _placed(working_pes(grid), shares).items():
             for op in groups[group]:
                 timing = self._mined[op].timing if op in self._mined else self._timings[op]
                 layout[op] = OpSites(pes, timing)
-        patterns = {name: op.pattern for name, op in self._mined.items()}
-        with_ops = grid.model_copy(update={"custom_ops": self._model.custom_ops})
-        keys = {} if self._plan.fixes("kinds") else layout_keys(with_ops, layout, patterns)
-        model = edited(grid, keys)
-        return DesignProposal(model, "the optimiser", parameters) if model else None
+        return layout
 
     def _grid(self, parameters: Parameters) -> Model | None:
         """The start in its new shape. Ops stay only where the file has said so."""
@@ -242,7 +293,7 @@ class DefaultSpace:
         """Those that the search places. At a width that has not run yet, any may be needed."""
         needed = self._needed.get(width, self._timings)
         wanted = (op for op in self._timings if op in needed or op in self._model.custom_ops)
-        return [op for op in wanted if not is_pinned(self._plan, op)]
+        return [op for op in wanted if op not in self._pinned_ops]
 
     def _own_shares(self) -> dict[str, float]:
         pes = defaultdict[str, set[Pe]](set)
@@ -256,7 +307,7 @@ class DefaultSpace:
 
 
 def _group(op: str) -> str:
-    return "core" if op in _CORE else class_of(op)
+    return "core" if op in _CORE else "funnel" if op in _FUNNEL else class_of(op)
 
 
 def _value(model: Model, key: str) -> Any:

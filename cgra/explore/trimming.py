@@ -50,7 +50,7 @@ def expected_slowdown(proposal: DesignProposal, designs: Sequence[MeasuredDesign
     """
     blames = defaultdict[TrimKind, list[float]](list)
     for design in designs:
-        if parent := design.proposal.parent:
+        if (parent := design.proposal.parent) and design.proposal.trims:
             slowdown = _FAILED if design.fault else design.figures[CYCLES] / parent.figures[CYCLES]
             for kind in design.proposal.trims:
                 blames[kind].append(max(slowdown, 1) ** (1 / len(design.proposal.trims)))
