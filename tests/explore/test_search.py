@@ -1,6 +1,7 @@
 """Whole explorations of tiny kernels."""
 
 import csv
+import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,14 @@ import pytest
 
 import cgra
 from cgra.explore.design import DesignProposal
-from cgra.explore.editing import edited, layout_of
+from cgra.explore.editing import edited, layout_of, model_data
 from cgra.explore.evaluating import DesignEvaluator
+from cgra.explore.linking import linked
 from cgra.explore.mining import mine
+from cgra.explore.optimiser import SpaceOptimiser
 from cgra.explore.pricing import DesignPricer
 from cgra.explore.running import space_of
+from cgra.explore.sketches import sketch_of
 from cgra.explore.trimming import expected_slowdown, trimmed
 from cgra.models.fabric import Timing
 from cgra.models.load import load_model
@@ -140,14 +144,77 @@ def test_a_mismatch_stops_the_search_and_keeps_its_model(folder, again, cli, mon
 
 
 def test_bounds_price_a_design_that_has_not_run(found):
-    pricer = DesignPricer([found.start])
-    own = pricer.price(found.start.proposal)
+    pricer = DesignPricer([found.start], ())
+
+    def price(**keys):
+        return pricer.price(sketch_of(DesignProposal(edited(found.start.model, keys), ""), 0))
+
+    own = price()
     assert own["total_cycles"] == pytest.approx(found.start.figures["total_cycles"])
-    one_pe = DesignProposal(edited(found.start.model, {"rows": 1, "cols": 1}), "")
-    assert pricer.price(one_pe)["total_cycles"] > 2 * own["total_cycles"]
-    assert pricer.price(one_pe)["area_gates"] < own["area_gates"] / 8
-    no_memory = edited(found.start.model, {"ops": {"int": "all", "mul": "all"}})
-    assert pricer.price(DesignProposal(no_memory, "")) is None
+    assert price(rows=1, cols=1)["total_cycles"] > 2 * own["total_cycles"]
+    assert price(rows=1, cols=1)["area_gates"] < own["area_gates"] / 8
+    assert price(ops={"int": "all", "mul": "all"}) is None
+
+
+def test_transfers_hide_a_slower_loop_only_where_they_overlap(found):
+    def slowdown(overlap):
+        costs = {"dma_bytes_per_cycle": 1, "dma_overlap": overlap}
+        whole, small = (
+            DesignProposal(edited(found.start.model, {"costs": costs, "rows": rows}), "")
+            for rows in (4, 1)
+        )
+        start = replace(found.start, proposal=whole)
+        demand = found.start.demands["scale.yaml"]
+        (loop,) = demand.loops
+        demand = replace(demand, loops=(replace(loop, loads=0),), dma_cycles=20 * loop.iterations)
+        vars(start)["demands"] = {"scale.yaml": demand}
+        cycles = DesignPricer([start], ()).price(sketch_of(small, 0))["total_cycles"]
+        return cycles - start.figures["total_cycles"]
+
+    assert 0 <= 10 * slowdown(True) < slowdown(False)
+
+
+def test_a_sketch_has_the_area_and_the_ops_of_its_model(found):
+    space = space_of(replace(found.plan, fixed={"model.ops.xor.at": "top"}))
+    space.learn(found.designs)
+    draw = random.Random(0)
+    for _ in range(12):
+        parameters = {name: draw.choice(values) for name, values in space.values.items()}
+        quick, built = space.sketch(parameters), sketch_of(space.design(parameters), 0)
+        assert quick.area == pytest.approx(built.area)
+        assert (quick.sites, quick.position) == (built.sites, built.position)
+
+
+def test_the_optimiser_leaves_a_poor_corner_for_one_that_fills_the_limit(found):
+    space = space_of(found.plan)
+    space.learn([found.start])
+    poorest = space.design({name: values[0] for name, values in space.values.items()})
+    aims = found.plan.aims
+    optimiser = SpaceOptimiser(space, DesignPricer([found.start], ()), aims, 0)
+    priced = optimiser.search([replace(found.start, proposal=poorest)], aims)
+    fitting = [each.figures["total_cycles"] for each in priced if not aims.excess(each.figures)]
+    assert min(fitting) <= 1.05 * found.start.figures["total_cycles"]
+
+
+def test_links_are_added_where_values_take_a_detour(found, folder):
+    start = replace(found.start)
+    exchanges = (((0, 0), (0, 1), 9), ((0, 0), (3, 3), 8), ((0, 0), (1, 1), 2))
+    demand = replace(found.start.demands["scale.yaml"], exchanges=exchanges)
+    vars(start).update(demands={"scale.yaml": demand}, stakes={"routing": 0.5})
+    unlimited = replace(found.plan, aims=replace(found.plan.aims, limits={}))
+    ((proposal, _),) = linked(start, unlimited, [start])
+    assert [(each.source, each.to) for each in proposal.model.links.add] == [((0, 0), (1, 1))]
+    assert cgra.run(folder / "scale.yaml", model=model_data(proposal.model)).status == "match"
+    assert list(linked(start, found.plan, [start])) == []
+    no_faster = replace(start, proposal=proposal)
+    assert list(linked(start, unlimited, [start, no_faster])) == []
+    assert found.start.demands["scale.yaml"].exchanges
+
+
+def test_packing_keeps_the_ops_that_it_asks_for(found):
+    dotted = replace(found.start, plain_ops=frozenset(["packed_dot"]))
+    assert {"packed_shuffle", "packed_dot_sub"} <= dotted.needed_ops
+    assert "packed_shuffle" not in found.start.needed_ops
 
 
 def test_a_mined_op_is_used_and_matches(found, folder):
