@@ -43,6 +43,8 @@ class Plan:
     first_only: bool = False
     # How far what `passes` leaves to `auto` is searched.
     search: SearchKind = "full"
+    # The search has proposed this loop, and can go on without it if its graph is slow to map.
+    is_proposed: bool = False
 
     def speculates(self, depth: int) -> bool:
         return self.max_speculative_depth is None or depth <= self.max_speculative_depth

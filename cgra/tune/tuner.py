@@ -8,12 +8,13 @@ from math import inf
 
 from cgra.cost.objective import Objective, TotalCycles
 from cgra.errors import UnsupportedError
-from cgra.mapper.answer import MapOptions
+from cgra.mapper.answer import WORK_PER_SECOND, MapOptions
 from cgra.models.fabric import Fabric
 from cgra.models.hosts.load import bundled_host, default_host_name
 from cgra.tune.budget import Budget
 from cgra.tune.builder import LoopSource, PlanBuilder
 from cgra.tune.evaluator import MapFunction, Tools
+from cgra.tune.fill import most_ops
 from cgra.tune.optimise import TunedLoop, optimise
 from cgra.tune.plan import Plan, Plans
 from cgra.tune.profiler import Profiler
@@ -23,6 +24,9 @@ from cgra.tune.twins import Twins
 # The nominal seconds that the short searches of a kernel share, and the least that one can use.
 _SHORT_WORK = 3.0
 _LEAST_SHORT_WORK = 0.25
+# A proposed loop's first mapping gets this for each op of the largest graph that is proposed.
+# One that fails then leaves the search work enough for the next proposal.
+_WORK_PER_OP_IF_PROPOSED = 0.02
 # A loop gets no search if it takes less of the time than this, and far less than the mean loop.
 _NEGLIGIBLE_SHARE = 0.02
 _NEGLIGIBLE_OF_MEAN = 0.2
@@ -103,6 +107,11 @@ class Tuner:
                 nest_cycles=lambda: profiler.nest_cycles(name),
                 saved_beside=self._savings_beside(builder, plans).__getitem__,
             )
+        if plan.search == "short" and plan.is_proposed:
+            patience = self._options.time_limit / MapOptions.time_limit
+            work = max(patience, 1) * _WORK_PER_OP_IF_PROPOSED * most_ops(self._fabric)
+            work = min(work, self._options.time_limit * WORK_PER_SECOND)
+            tools = replace(tools, options=replace(tools.options, work=work))
         if plan.search == "short":
             short_work = self._short_work(name, plans) if self.work < self._most_work else 0.0
             tools = replace(tools, short_work=short_work)
