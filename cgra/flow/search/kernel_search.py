@@ -28,6 +28,8 @@ from cgra.flow.search.summary import summary_of
 from cgra.flow.store.cache import code_digest
 from cgra.frontend.kernel import Kernel
 from cgra.mapper.answer import WORK_PER_SECOND, MapOptions
+from cgra.nest.transform.unroll_and_jam import UnrollAndJam
+from cgra.passes.pipeline import schedule_in
 from cgra.tune.nests.proposals import Proposal
 from cgra.tune.plan import SearchKind
 
@@ -203,11 +205,12 @@ class _KernelSearch:
         return gain > least_gain * (self._best_round.result.total_cycles or 1)
 
     def _expected_cycles(self, part: Part, proposal: Proposal) -> float:
-        """Schedules with about the same estimate are much alike, and so go wrong alike."""
+        """Schedules that jam alike and have about the same estimate go wrong alike."""
         alike = {
             each.steps
             for each in part.proposals
             if each.steps and proposal.steps and proposal.cycles < _ALIKE * each.cycles
+            if _jam_factors(each) == _jam_factors(proposal)
         }
         rounds = (
             each for each in self._rounds if each.choices.get(part, PartChoice()).steps in alike
@@ -292,6 +295,11 @@ class _KernelSearch:
     def _key(self) -> str:
         run = _key(self._builder, self._first.result)
         return digest(["choices", run, list(self.parts.specialising)])
+
+
+def _jam_factors(proposal: Proposal) -> list[int]:
+    actions = (step.transformation for step in schedule_in(",".join(proposal.steps)))
+    return sorted(action.factor for action in actions if isinstance(action, UnrollAndJam))
 
 
 def _key(builder: JobBuilder, first: JobResult) -> str:
