@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from cgra.api.given_data import Arguments, GivenData, with_args, without_data
+from cgra.api.given_data import Arguments, GivenData, has_dictionaries, with_args, without_data
 from cgra.api.python_terms import in_python_terms, reworded, speaking_python
 from cgra.api.structs import plain_struct
 from cgra.dfg.formats.dot import to_dot
@@ -24,6 +24,7 @@ from cgra.flow.rerun.simulating import simulate_saved
 from cgra.flow.result import JobResult
 from cgra.flow.running import run_job, runnable
 from cgra.flow.store.cache import Cache
+from cgra.frontend.kernel import Kernel
 from cgra.models.expand import expand
 from cgra.models.fabric import Fabric
 from cgra.models.load import load_model
@@ -144,15 +145,9 @@ def run(
     kernel with no config lacks is made up. `settings` has a config's keys, with dots for nesting.
     """
     options = RunOptions(Cache.default(cache), check_passes=check_passes)
-    settings = with_args(settings, args)
-    config = without_data(source) if isinstance(source, Mapping) else source
-    job = _job(config, model, function, without_data(settings))
-    kernel = runnable(job, compile_job(job, options.cache))
-    is_bare = job.is_bare or bool(_config_for_text(source))
-    given = GivenData(kernel, is_bare)
-    config = given.as_entries(source) if isinstance(source, Mapping) else source
-    job = _job(config, model, function, given.as_entries(settings))
-    made_up = tuple(missing_args(job, kernel)) if is_bare else ()
+    job, compiled, given = _prepared(source, model, function, with_args(settings, args), options)
+    kernel = runnable(job, compiled)
+    made_up = tuple(missing_args(job, kernel)) if given.is_bare else ()
     if made_up:
         job = with_example_args(job, kernel)
     result = run_job(job, options, kernel)
@@ -168,8 +163,9 @@ def map(
     cache: bool = True,
 ) -> Result:
     """Map only. `source` may be a graph in DOT too."""
-    job = _job(source, model, function, settings)
-    return _public(map_job(job, RunOptions(Cache.default(cache))))
+    options = RunOptions(Cache.default(cache))
+    job, compiled, _ = _prepared(source, model, function, settings or {}, options)
+    return _public(map_job(job, options, compiled))
 
 
 def simulate(
@@ -181,10 +177,13 @@ def simulate(
 ) -> Result:
     """Simulate a saved mapping and compare with the CPU, without the solver."""
     options = RunOptions(Cache.default(cache))
-    job = load_mapping(Path(saved)).job
-    kernel = runnable(job, None if job.is_graph else compile_job(job, options.cache))
-    given = GivenData(kernel)
-    result = simulate_saved(Path(saved), given.as_entries(with_args(settings, args)), options)
+    settings = with_args(settings, args)
+    given = GivenData(None)
+    # Only dictionaries need the kernel's types before the run.
+    if has_dictionaries(list(settings.values())):
+        job = load_mapping(Path(saved)).job
+        given = GivenData(runnable(job, None if job.is_graph else compile_job(job, options.cache)))
+    result = simulate_saved(Path(saved), given.as_entries(settings), options)
     return _public(result, dictionaries=given.dictionaries(result.outputs))
 
 
@@ -203,8 +202,9 @@ def graphs(
     cache: bool = True,
 ) -> dict[str, Graph]:
     """The graph of each loop that has one, by the loop's name."""
-    job = _job(source, model, function, settings)
-    found = chosen_graphs(job, RunOptions(Cache.default(cache)), stage).graphs
+    options = RunOptions(Cache.default(cache))
+    job, _, _ = _prepared(source, model, function, settings or {}, options)
+    found = chosen_graphs(job, options, stage).graphs
     return {graph.name: Graph(graph) for graph in found}
 
 
@@ -217,6 +217,23 @@ def model(source: Source = "mesh4x4", **changes: Any) -> Array:
 def _public(result: JobResult, **extras: Any) -> Result:
     result = reworded(result)
     return Result(**{each.name: getattr(result, each.name) for each in fields(result)}, **extras)
+
+
+def _prepared(
+    source: Source,
+    model: Source | Array | None,
+    function: str | None,
+    settings: Settings,
+    options: RunOptions,
+) -> tuple[Job, Kernel | None, GivenData]:
+    """The job is loaded twice, since its data can be read only with the kernel's types."""
+    plain = without_data(source) if isinstance(source, Mapping) else source
+    job = _job(plain, model, function, without_data(settings))
+    kernel = None if job.is_graph else compile_job(job, options.cache)
+    assert not isinstance(kernel, Dfg), "only a graph's file gives one"
+    given = GivenData(kernel, is_bare=job.is_bare or bool(_config_for_text(source)))
+    config = given.as_entries(source) if isinstance(source, Mapping) else source
+    return _job(config, model, function, given.as_entries(settings)), kernel, given
 
 
 def _job(

@@ -34,16 +34,22 @@ def without_data(keys: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if path_of(str(key))[0] not in _SECTIONS}
 
 
+def has_dictionaries(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(has_dictionaries, value))
+    return isinstance(value, Mapping)
+
+
 class GivenData:
     """Writes the structs of one call as entries, and remembers them for its outputs.
 
     If the kernel `is_bare`, a list of arguments may stop early.
     """
 
-    def __init__(self, kernel: Kernel, is_bare: bool = False) -> None:
-        self._structs = dict(_structs(kernel))
-        self._names = list(declared(kernel))
-        self._is_bare = is_bare
+    def __init__(self, kernel: Kernel | None, is_bare: bool = False) -> None:
+        self._structs = dict(_structs(kernel)) if kernel else {}
+        self._names = list(declared(kernel)) if kernel else []
+        self.is_bare = is_bare
         self._is_list: dict[_Struct, bool] = {}
 
     def as_entries(self, keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,7 +72,7 @@ class GivenData:
             return {name: self._entry(section, name, each) for name, each in value.items()}
         if path == ["args"] and isinstance(value, list | tuple) and len(value) <= len(self._names):
             named = self._at(path, dict(zip(self._names, value, strict=False)))
-            stops_early = self._is_bare and len(value) < len(self._names)
+            stops_early = self.is_bare and len(value) < len(self._names)
             return named if stops_early else list(named.values())
         return value
 

@@ -13,7 +13,7 @@ import pytest
         ("g.txt", b"<network><node/></network>", "XML"),
         ("k.MLIRBC", b"anything: at all", "MLIR"),
         ("k", b"// made by hand\n#map = affine_map<(d0) -> (d0)>\nmodule {\n}", "MLIR"),
-        ("net.onnx", b"\x08\x07\x12\xff", "an ONNX model"),
+        ("net.tflite", b"\x08\x07\x12\xff", "a trained network"),
         ("k.py", b"def k(a):\n    return a", "Python"),
         ("k.F90", b"subroutine k(a)\nend", "Fortran"),
         ("k.S", b"k:\n\tret", "assembly"),

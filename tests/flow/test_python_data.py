@@ -57,7 +57,7 @@ def test_lists_of_dictionaries_values_and_globals():
     after = [{"size": 3, "data": [-1, 5, -1]}, {"size": 2, "data": [5, -1, 4]}]
     np.testing.assert_equal(result.outputs["rows"], after)
     assert result.outputs["limit"] == {"most": 5}
-    assert [loop.name for loop in result.loops] == ["rows.c:5"]
+    assert list(cgra.graphs(config)) == ["rows.c:5"]
 
     # This was an entry before a dictionary could be a struct.
     entry = cgra.run(config, {"rows": {"size": 2, "fill": "zeros"}, "least": {"most": 0}})

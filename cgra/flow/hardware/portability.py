@@ -94,7 +94,12 @@ def require_same_results(job: Job, kernel: Kernel) -> None:
     with tempfile.TemporaryDirectory(prefix="cgra-") as folder:
         path = Path(folder, f"{job.kernel_path.stem}.ll")
         path.write_text(_for_rv32(job, "-g", "-femit-all-decls", "-Xclang", "-disable-llvm-passes"))
-        changes = {"kernel": str(path), "code": None, "sources": [], "function": kernel.name}
+        changes: dict[str, object] = {
+            "kernel": str(path),
+            "code": None,
+            "sources": [],
+            "function": kernel.name,
+        }
         on_rv32 = replace(job, config=job.config.model_copy(update=changes))
         try:
             found = _outcome(on_rv32, compile_kernel(source_of(on_rv32)), inputs)
