@@ -156,7 +156,8 @@ class JobBuilder:
         )
         for name, plan in plans.items():
             if search := self._searches(name):
-                plans[name] = replace(plan, passes=searched, search=search)
+                is_proposed = self._is_proposed(name)
+                plans[name] = replace(plan, passes=searched, search=search, is_proposed=is_proposed)
         return plans
 
     def build(self, plans: Plans) -> JobResult:
@@ -223,6 +224,12 @@ class JobBuilder:
         kernel = self.compiled if isinstance(self.compiled, Kernel) else None
         layers = layers_of(kernel, self.source_loops)
         return JobResult(self.job, self.fabric, kernel, loops, self.compiled.name, layers=layers)
+
+    def _is_proposed(self, name: str) -> bool:
+        """Whether the schedule of a search's round has made the loop."""
+        assert isinstance(self.compiled, Kernel), "a graph is mapped as written"
+        made = self.compiled.scheduled_loops.get(name)
+        return bool(self.job.schedule and made and made.pipeline and not made.is_fallback)
 
     def _may_launch(self, name: str) -> bool:
         return self.goal == "run" and self._entered.get(name) is not False
