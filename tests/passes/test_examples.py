@@ -23,8 +23,7 @@ EXAMPLES = {
         %nest3 = nest.last.i64 1
         %nest4 = nest.from.i64 2
         %x = load.i32 counter.ptr((sub.ptr $a, 8), 0, 4) if %nest4 in a
-        %and5 = and.i1 %nest4, %nest3
-        %t = store.i32 counter.ptr($a, 4, 0), %x if %and5 in a
+        %t = store.i32 counter.ptr($a, 4, 0), %x if %nest3 in a
         """,
     ),
     "fold": (

@@ -6,6 +6,7 @@ all copies at once. The rest of the work is to make sure that an idle copy leave
 
 - An op with an effect, such as a load or a division, is predicated off.
 - A reduction takes its op's neutral term, so that no select lands on its recurrence.
+- A value that starts again with each row of a nest needs nothing, since it passes no idle copy.
 - Any other carried value is masked at its producer, with the initial value that its reader expects.
 
 Putting the idle iterations first makes them free in a single loop: their predicates are
@@ -24,7 +25,7 @@ from cgra.dfg.edit.rows import in_single_steps, restarts, scalar_forms, tested
 from cgra.dfg.edit.staged_immediates import combined, is_staged, staged
 from cgra.dfg.formulas import FALSE, TRUE, apply
 from cgra.dfg.graph import COPY_RAN, Counter, Dfg, LiveOut, Node, Operand
-from cgra.dfg.levels import LevelTest, level_test
+from cgra.dfg.levels import LevelTest, level_test, level_test_in
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect, opcode, traits
 from cgra.dfg.scalars import Scalar
@@ -41,8 +42,14 @@ def replicate(dfg: Dfg, copies: BodyCopies) -> Dfg:
     return _Replicator(dfg, copies).graph()
 
 
-def _resets(dfg: Dfg) -> set[str]:
-    """The phis of a nest's innermost level that start from the same value in every row."""
+def _resets(dfg: Dfg, copies: BodyCopies) -> set[str]:
+    """The phis of a nest's innermost level that are to start before a row's idle copies.
+
+    Otherwise each copy that may be the row's first has a select on the recurrence. And after an
+    early start, later passes would no longer see a phi. The value must be the same for every row.
+    """
+    if isinstance(copies.idle, Const) and not copies.early:
+        return set()
     fresh = ((node.name, node.operands[1]) for node in restarts(dfg))
     return {name for name, value in fresh if is_staged(value) and not value.distance}
 
@@ -68,8 +75,9 @@ class _Replicator:
         self._terms: dict[str, int] = {}
         self._passed_on: set[Operand] = set()
         self._resets: set[str] = set()
+        self._restarts = {node.name for node in restarts(dfg)}
         if copies.most_idle or copies.tail != FALSE:
-            self._find_reductions(_resets(dfg))
+            self._find_reductions(_resets(dfg, copies))
         # The predicate that a copy of a node needs in order to give 0 while it is idle.
         self._zeroed: dict[tuple[str, int], Operand] = {}
         self._operands: dict[tuple[Operand, int], Operand] = {}
@@ -140,7 +148,12 @@ class _Replicator:
         name = self._names[node.name, copy]
         if (value := self._row_control(node, copy)) is not None:
             return Node(name, opcode("mov", node.opcode.type), (value,), place=node.place)
-        operands = [self._operand(operand, copy) for operand in node.operands]
+        if node.name in self._restarts:
+            test, fresh, carried = node.operands
+            operands = [self._operand(test, copy), self._operand(fresh, copy)]
+            operands.append(self._within_row(carried, copy))
+        else:
+            operands = [self._operand(operand, copy) for operand in node.operands]
         if (at := self._terms.get(node.name)) is not None:
             runs = self._copies.runs(copy, self._new)
             neutral = Operand(neutral_term(node, at))
@@ -159,15 +172,24 @@ class _Replicator:
         if node.name not in self._resets:
             return None
         _, fresh, carried = node.operands
-        before = self._source(carried.source, (copy - 1) % copies.factor)
+        before = self._within_row(carried, copy)
         if copy:
-            return Operand(before)
+            return before
         start = tested(LevelTest("first", len(copies.counts) - 1), new)
-        return new.op(node.opcode, start, fresh, replace(carried, source=before))
+        return new.op(node.opcode, start, fresh, before)
+
+    def _within_row(self, carried: Operand, copy: int) -> Operand:
+        """The value of the copy before this one, whether or not that was idle."""
+        before = self._source(carried.source, (copy - 1) % self._copies.factor)
+        return Operand(before) if copy else replace(carried, source=before)
 
     def _predicated(self, wired: Node, node: Node, copy: int) -> Node:
         self._new.place = node.place
         runs = self._zeroed.get((node.name, copy), _ALWAYS)
+        # A level test is false in every idle copy.
+        is_off = node.predicate and level_test_in(self._dfg, node.predicate)
+        if is_off and node.name not in self._copies.early and not self._dfg.exit:
+            return wired
         if effect(node.opcode) != "none":
             runs = self._copies.runs(copy + self._copies.early.get(node.name, 0), self._new)
             if self._dfg.exit and copy:
