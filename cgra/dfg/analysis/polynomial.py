@@ -44,7 +44,8 @@ class Polynomial:
 
     def __init__(self, terms: Iterable[tuple[Monomial, int]] = (), type: Type = "i64") -> None:
         self.terms: dict[Monomial, int] = {}
-        self._add(terms, type)
+        if terms:
+            self._add(terms, type)
 
     def _add(self, terms: Iterable[tuple[Monomial, int]], type: Type = "i64") -> None:
         half = 1 << bits(type) - 1
@@ -70,22 +71,30 @@ class Polynomial:
         return Polynomial() - self
 
     def _plus(self, other: Polynomial | int, sign: int) -> Polynomial:
+        if not (terms := Polynomial.of(other).terms):
+            return self
         total = Polynomial()
         total.terms = self.terms.copy()
-        total._add((monomial, sign * c) for monomial, c in Polynomial.of(other).terms.items())
+        total._add(terms.items() if sign > 0 else [(m, -c) for m, c in terms.items()])
         return total
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
+        if isinstance(other, int):
+            return Polynomial([(monomial, c * other) for monomial, c in self.terms.items()])
         return Polynomial(
             (tuple(sorted(a + b, key=repr)) if a and b else a + b, c * d)
             for a, c in self.terms.items()
-            for b, d in Polynomial.of(other).terms.items()
+            for b, d in other.terms.items()
         )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash(frozenset(self.terms.items()))
 
     def __repr__(self) -> str:
@@ -106,7 +115,7 @@ class Polynomial:
     def is_invariant(self) -> bool:
         return not any(isinstance(atom, Index | Varying) for atom in self.atoms())
 
-    @property
+    @cached_property
     def is_affine(self) -> bool:
         """Whether each term is invariant, or an invariant times one index."""
         if any(isinstance(atom, Varying) for atom in self.atoms()):

@@ -6,6 +6,7 @@ the worst, so each would wait for the store. With k idle iterations at the start
 recurrence spans k + 1 iterations. The wait is then paid once per row, and nothing is assumed.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -56,7 +57,10 @@ def _fewest_idle(context: PassContext) -> int:
     if lowest >= bounds.lower:
         return 0
     fewest = max((bounds.rec_mii - 1) // lowest, 1)
-    idle = next((idle for idle in range(fewest, most) if mii(idle) <= lowest), most)
+    idle = min(fewest, most)
+    # That guess is mostly right, and each further try lowers a whole graph.
+    if mii(idle) > lowest:
+        idle = bisect_left(range(most), True, lo=idle + 1, key=lambda idle: mii(idle) <= lowest)
     row = context.dfg.counts[-1]
     # Rows that are known to be short may lose more to idle iterations than they gain.
     is_slower = isinstance(row, Const) and (row.bits + idle) * lowest >= row.bits * bounds.lower
