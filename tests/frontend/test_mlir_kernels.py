@@ -30,14 +30,14 @@ def dense_layer():
 def convolution():
     signal, taps = numbers(20, type=np.int16), numbers(5, type=np.int16)
     result = np.correlate(np.pad(signal, (2, 1)), taps).astype(np.int32)
-    return {"signal": signal, "taps": taps}, {"result": result}, [6, 6.2, 14, 15]
+    return {"signal": signal, "taps": taps}, {"result": result}, [2, 6, 14, 15]
 
 
 def statistics():
     x, start = numbers(5, 6), numbers(6)
     sums = start + x.sum(0, np.int32)
     results = {"sums": sums, "result1": x, "most": sums.max(), "rows": np.int64(5)}
-    return {"x": x, "start": start}, {"start": start, **results}, [5, 5.2, 8, 11]
+    return {"x": x, "start": start}, {"start": start, **results}, [2, 5, 8, 11]
 
 
 def stencil():

@@ -11,7 +11,14 @@ from collections.abc import Iterator, Mapping
 from math import prod
 
 from cgra.frontend.c.extents import as_identifier
-from cgra.frontend.mlir.generic_form import GenericOp, TopLevelOp, as_string, read_op
+from cgra.frontend.mlir.generic_form import (
+    FilePosition,
+    GenericOp,
+    TopLevelOp,
+    as_string,
+    position_of,
+    read_op,
+)
 from cgra.frontend.mlir.signature import MlirSignature, NamedValue
 from cgra.frontend.mlir.source_file import MlirFile
 from cgra.frontend.mlir.types import MlirType, read_type
@@ -190,17 +197,21 @@ def _copy(source: str, source_type: str, target: str, target_type: str) -> str:
     return f"linalg.copy ins({source} : {source_type}) outs({target} : {target_type})"
 
 
-def with_plain_memory(lines: list[str]) -> Iterator[str]:
+def with_plain_memory(lines: list[str], function: FilePosition) -> Iterator[str]:
     """Copies become loops, and allocations lose their alignment.
 
     MLIR would call a library of its own for a copy, and would align a pointer by way of an
-    integer, which hides the array that it points to.
+    integer, which hides the array that it points to. Schedules tell nests apart by line, so a copy
+    that was made for an op with a nest of its own moves to the line of the kernel `function`.
     """
+    ends = (position_of(line) for line in lines if line.lstrip().startswith("})"))
+    taken = {end.line for end in ends if end}
     for line in lines:
         op = read_op(line)
         if op and op.name == "memref.copy":
             source, target = op.types[0]
-            yield f"{_copy(op.operands[0], source, op.operands[1], target)} {op.position}"
+            position = function if op.position.line in taken else op.position
+            yield f"{_copy(op.operands[0], source, op.operands[1], target)} {position}"
         elif op and op.name == "memref.alloc" and "vector<" not in line:
             yield re.sub(r"alignment = \d+ : i64, ", "", line)
         else:

@@ -58,7 +58,8 @@ def translate(source: Source) -> Translation:
         extents = caller.extents()
 
         others = (line for op in buffered if op is not function for line in op.lines)
-        module = _module(with_plain_memory([*others, *caller.with_outputs()]), file)
+        code = [*others, *caller.with_outputs()]
+        module = _module(with_plain_memory(code, signature.position), file)
         lowered = tools.optimise(module, passes.to_llvm(tools.flags, module))
         _require_lowered(lowered, file, tools)
         translated = tools.to_llvm_ir(f"{lowered}\n{file.resources}")
