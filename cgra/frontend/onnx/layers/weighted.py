@@ -98,13 +98,7 @@ def dot_products(
     count, row = filters.weights.shape
     count //= groups
     type = c_type(filters.sum_type)
-    inner = merged(taps)
-    written_out: list[dict[str, int]] = [{}]
-    shortest = min(inner, key=lambda axis: axis.trips, default=None)
-    if shortest and len(inner) > 1 and shortest.trips <= _LONGEST_WRITTEN_OUT:
-        inner.remove(shortest)
-        _, trips, steps = shortest
-        written_out = [{array: tap * step for array, step in steps.items()} for tap in range(trips)]
+    inner, written_out = _with_short_side_apart(merged(taps))
 
     def step(filters: int) -> dict[str, int]:
         return {"weights": filters * row, "bias": filters, "out": filters}
@@ -115,12 +109,14 @@ def dot_products(
         both = [*outer, *inner]
         block = list(enumerate(range(first, first + width)))
         starts = [f"{type} sum{at} = {element('bias', outer, f)};" for at, f in block]
-        products = [f"{type} value;"]
-        for tap in written_out:
-            products.append(f"value = {element('in', both, tap.get('in', 0))};")
-            for at, f in block:
-                weight = element("weights", both, f * row + tap.get("weights", 0))
-                products.append(f"sum{at} += value * {weight};")
+        products = [
+            f"{type} value{tap} = {element('in', both, offset)};"
+            for tap, (offset, _) in enumerate(written_out)
+        ]
+        for at, f in block:
+            weights = (element("weights", both, f * row + offset) for _, offset in written_out)
+            terms = (f"value{tap} * {weight}" for tap, weight in enumerate(weights))
+            products.append(f"sum{at} += {' + '.join(terms)};")
         ends = [
             f"{element('out', outer, f)} = {finish(f'sum{at}', subscript('bias', outer, f))};"
             for at, f in block
@@ -132,6 +128,16 @@ def dot_products(
     whole, left = divmod(count, _FILTERS_AT_ONCE)
     lines = blocks(0, whole, _FILTERS_AT_ONCE) if whole else []
     return lines + (blocks(count - left, 1, left) if left else [])
+
+
+def _with_short_side_apart(taps: list[Axis]) -> tuple[list[Axis], list[tuple[int, int]]]:
+    """The loops over a window, and the offsets in `in` and `weights` of each tap in their body."""
+    shortest = min(taps, key=lambda axis: axis.trips, default=None)
+    if shortest is None or len(taps) == 1 or shortest.trips > _LONGEST_WRITTEN_OUT:
+        return taps, [(0, 0)]
+    steps = shortest.steps
+    offsets = [(tap * steps["in"], tap * steps["weights"]) for tap in range(shortest.trips)]
+    return [axis for axis in taps if axis is not shortest], offsets
 
 
 def channel_by_channel(
