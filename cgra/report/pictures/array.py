@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cgra.cost.statistics import Statistics
 from cgra.dfg.graph import Dfg
+from cgra.dfg.ops.table import OPS
 from cgra.mapper.mapping import Mapping
 from cgra.models.fabric import Fabric, Pe
 from cgra.report.pictures.drawing import (
@@ -43,10 +44,22 @@ def fabric_drawing(fabric: Fabric) -> Drawing:
         letters = " ".join(letter for kind, letter in _LETTERS.items() if kind in kinds)
         fill = tint(ORANGE, 0.55) if unit.has_memory else PANEL
         shapes.append(grid.square(unit.pe, fill, MUTED, ": " + " ".join(unit.ops)))
-        shapes.append(Text(*grid.centre(unit.pe), letters, 11))
-    notes = "I: integer   M: multiply or divide", "F: floating point   L: load and store"
+        x, y = grid.centre(unit.pe)
+        if extras := " ".join(sorted({_extra_letter(op) for op in unit.ops} - {""})):
+            shapes += [Text(x, y - 7, letters, 11), Text(x, y + 7, extras, 11)]
+        else:
+            shapes.append(Text(x, y, letters, 11))
+    notes = ["I: integer   M: multiply or divide", "F: floating point   L: load and store"]
+    if any(map(_extra_letter, fabric.units_with)):
+        notes.append("C: custom op   P: packed lanes")
     shapes += [Text(8, grid.height + 16 * i, n, 11, "start", MUTED) for i, n in enumerate(notes)]
-    return Drawing(f"Model {fabric.name}", grid.width, grid.height + 30, shapes)
+    return Drawing(f"Model {fabric.name}", grid.width, grid.height + 16 * len(notes) - 2, shapes)
+
+
+def _extra_letter(op: str) -> str:
+    if op not in OPS:
+        return "C"
+    return "P" if OPS[op].is_packed else ""
 
 
 def array_drawing(dfg: Dfg, fabric: Fabric, mapping: Mapping) -> Drawing:
