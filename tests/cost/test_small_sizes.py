@@ -1,16 +1,25 @@
 """The host's short way through a launch gives the values of the long one, and both are counted."""
 
+import ctypes
 import random
+from dataclasses import replace
 
 import pytest
 
 from cgra.cost.host import estimate
 from cgra.cost.host.small_sizes import SmallSizes
 from cgra.dfg.formulas import TRUE, apply, choose, compare, product_fits, resize
+from cgra.dfg.manifest import manifest_of
 from cgra.dfg.scalars import LiveIn, const, scalar_value
 from cgra.dfg.types import mask
 from cgra.flow.config.job import load_job
+from cgra.flow.hardware.launch_text import checks_ir
+from cgra.flow.mapping import graphs_of
+from cgra.flow.options import RunOptions
 from cgra.flow.running import run_job
+from cgra.lower.lowering import lower
+from cgra.models.expand import expand
+from cgra.runtime.build.jit import Library, machine_code
 
 LIVE_INS = [LiveIn("a", "i32"), LiveIn("b", "i32"), LiveIn("c", "i64"), LiveIn("d", "i16")]
 OPS = ["add", "sub", "mul", "smin", "smax", "sadd_sat", "sadd_sat", "and", "lshr", "udiv"]
@@ -85,3 +94,27 @@ def test_large_sizes_pay_for_the_checks_in_full(write, monkeypatch):
     monkeypatch.setattr(estimate, "_WORTH_A_VERSION", 10**9)
     in_full = host_cycles(16)
     assert 2 * small < in_full < 1.1 * large
+
+
+def test_firmware_has_the_short_way_too_and_gives_the_same_words(write):
+    job = load_job(write("b.c", BUTTERFLIES), {"model": "tinyml4x4"})
+    graph = graphs_of(job, RunOptions(), "source").loops[0].graph
+    manifest = manifest_of(lower(replace(graph, speculative=True), expand(job.model)))
+    # A chip works in the host's memory, so its parameters know of no scratchpad.
+    manifest = replace(manifest, parameters=(*manifest.counts, *manifest.region_words))
+    small = estimate.small_sizes(manifest, 32)
+    ir = checks_ir("checks", manifest, ())
+    assert "label %small" in ir
+    library = Library([machine_code(ir)], {}, ["checks"])
+    checks = ctypes.CFUNCTYPE(ctypes.c_uint8, ctypes.c_void_p, ctypes.c_void_p)(library["checks"])
+    rng = random.Random(0)
+    seen = set()
+    for _ in range(200):
+        ins = {each.name: rng.choice(EDGES[:7] + EDGES) % 2**32 for each in manifest.live_ins}
+        words = (ctypes.c_uint32 * len(manifest.parameters))()
+        holds = checks((ctypes.c_uint64 * len(ins))(*ins.values()), words) & 1
+        assert holds == all(scalar_value(each.holds, ins) for each in manifest.assumptions)
+        if holds:
+            assert list(words) == [scalar_value(each, ins) % 2**32 for each in manifest.parameters]
+            seen.add(scalar_value(small.test, ins))
+    assert seen == {0, 1}

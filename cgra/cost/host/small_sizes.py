@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from functools import reduce
 
 from cgra.dfg.formulas import FALSE, TRUE, all_of, apply, choose, compare, resize
+from cgra.dfg.multiword.word import decided
 from cgra.dfg.ops.intervals import is_inside, limits
 from cgra.dfg.ops.intervals import whole as any_value
 from cgra.dfg.ops.opcode import Const, Opcode, Range
@@ -111,7 +112,8 @@ class SmallSizes:
         condition = code.condition
         if min(low for low, _ in ranges) >= 0:
             condition = _SIGNED.get(condition, condition)
-        if (outcome := _decided(condition, *ranges)) is not None:
+        # The intervals are of signed numbers.
+        if condition not in _SIGNED and (outcome := decided(condition[-2:], *ranges)) is not None:
             return TRUE if outcome else FALSE
         if self._fit_a_word(code.on, ranges):
             return compare(condition, *(resize(each, self._word) for each in operands))
@@ -153,17 +155,3 @@ def _cannot_overflow(code: Opcode, ranges: tuple[Range, ...]) -> bool:
         return False
     results = [x + y if code.name == "sadd_sat" else x * y for x in a for y in b]
     return is_inside((min(results), max(results)), any_value(code.on))
-
-
-def _decided(condition: str, a: Range, b: Range) -> bool | None:
-    """The outcome of a signed comparison, if it is the same for all values of the intervals."""
-    if condition in ("eq", "ne"):
-        return condition == "ne" if a[1] < b[0] or b[1] < a[0] else None
-    if condition in ("sgt", "sge"):
-        return _decided(condition.replace("g", "l"), b, a)
-    if condition not in ("slt", "sle"):
-        return None
-    strict = condition == "slt"
-    if a[1] + strict <= b[0]:
-        return True
-    return False if a[0] + strict > b[1] else None

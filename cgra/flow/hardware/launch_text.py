@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from cgra.backends.c.values import signed
+from cgra.cost.host.estimate import small_sizes
 from cgra.dfg.manifest import Manifest
 from cgra.dfg.ops.llvm_text import Emitter
 from cgra.dfg.scalars import Scalar, emit_scalar, emit_word
@@ -11,24 +12,43 @@ from cgra.dfg.upper_words import words_of_result
 from cgra.models.sequenced.instructions import WORD_BYTES
 from cgra.models.sequenced.program import LaunchWord, SequencedProgram
 
+_HOST_BITS = 8 * WORD_BYTES
+
 
 def checks_ir(symbol: str, manifest: Manifest, tests: Iterable[Scalar]) -> str:
-    """Defines a function that fills in the parameters, and says whether all checks hold."""
+    """Defines a function that fills in the parameters, and says whether all checks hold.
+
+    It has the same short way for small sizes as the code by which the host is costed.
+    """
     out = Emitter()
     known: dict[Scalar, str] = {}
     for at, live_in in enumerate(manifest.live_ins):
         word = out.value(f"load i64, ptr {out.word_at('%ins', at)}")
         known[live_in] = out.from_word(word, live_in.type)
-    for test in dict.fromkeys((*(each.holds for each in manifest.assumptions), *tests)):
+    checks = [*(each.holds for each in manifest.assumptions), *tests]
+    if small := small_sizes(manifest, _HOST_BITS):
+        out.do(f"br i1 {emit_scalar(out, small.test, known)}, label %small, label %large")
+        out.label("small")
+        short = small.simplified
+        _set_up(out, map(short, checks), map(short, manifest.parameters), known.copy())
+        out.label("large")
+    _set_up(out, checks, manifest.parameters, known)
+    head = f"define i1 @{symbol}(ptr %ins, ptr %words) {{"
+    end = ["failed:", "  ret i1 false", "}"]
+    return "\n".join([*out.declarations.values(), head, "entry:", *out.lines, *end])
+
+
+def _set_up(
+    out: Emitter, checks: Iterable[Scalar], parameters: Iterable[Scalar], known: dict[Scalar, str]
+) -> None:
+    for test in dict.fromkeys(checks):
         passed = out.fresh("passed")
         out.do(f"br i1 {emit_scalar(out, test, known)}, label %{passed}, label %failed")
         out.label(passed)
-    for at, scalar in enumerate(manifest.parameters):
+    for at, scalar in enumerate(parameters):
         word = out.resize(emit_word(out, scalar, known), 64, 32)
         out.do(f"store i32 {word}, ptr {out.value(f'getelementptr i32, ptr %words, i32 {at}')}")
-    head = f"define i1 @{symbol}(ptr %ins, ptr %words) {{"
-    end = ["  ret i1 true", "failed:", "  ret i1 false", "}"]
-    return "\n".join([*out.declarations.values(), head, "entry:", *out.lines, *end])
+    out.do("ret i1 true")
 
 
 def launch_c(number: int, checks: str, manifest: Manifest, program: SequencedProgram) -> str:
