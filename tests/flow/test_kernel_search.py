@@ -1,6 +1,7 @@
 """-O2 and -O3: what turns the search on, what it gains, and that it can never lose."""
 
 import json
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
@@ -11,6 +12,7 @@ from cgra.flow.config.job import load_job
 from cgra.flow.formats.log_reader import read_log
 from cgra.flow.search import kernel_search, parts
 from cgra.flow.store.cache import Cache
+from cgra.mapper import search as mapper_search
 from cgra.models.expand import expand
 from cgra.nest.transform.step import Surroundings
 from cgra.tune.nests.proposals import Proposal
@@ -177,6 +179,29 @@ def test_a_nest_that_fails_costs_no_other_its_gain_when_the_work_is_spent(write,
     result = run(config, optimise=2, unroll=1, passes="default", **{"model.contexts": 3})
     assert (result.status, result.schedule) == ("match", jam)
     assert result.total_cycles < 0.9 * result.o1_total_cycles
+
+
+def test_a_proposal_that_does_not_map_leaves_work_for_the_next(product, monkeypatch):
+    large, small = (f"unroll-and-jam(factor={n},level=2,at=2)" for n in (6, 2))
+    offered = [Proposal((large,), 1.0), Proposal((small,), 2.0), Proposal((), 1e9)]
+    monkeypatch.setattr(parts, "proposals", lambda *arguments: offered)
+    map_dfg = mapper_search.map_dfg
+
+    def failing_if_large(graph, fabric, options, progress):
+        answer = map_dfg(graph, fabric, replace(options, work=0.3), progress)
+        if len(graph.nodes) < 20:
+            return answer
+        return replace(answer, status="not-found", mapping=None, work=options.work or 9.0)
+
+    monkeypatch.setattr(mapper_search, "map_dfg", failing_if_large)
+    assert small in run(product, optimise=2, unroll=1, passes="default").schedule
+
+
+def test_a_wrong_estimate_says_nothing_of_a_schedule_that_jams_otherwise(product, monkeypatch):
+    poor, good = "interchange(level=2,at=2)", "unroll-and-jam(factor=4,level=2,at=2)"
+    offered = [Proposal((poor,), 100.0), Proposal((good,), 101.0), Proposal((), 1e9)]
+    monkeypatch.setattr(parts, "proposals", lambda *arguments: offered)
+    assert good in run(product, optimise=2, unroll=1, passes="default").schedule
 
 
 def test_a_wrong_schedule_is_a_mismatch_that_names_its_step(write, monkeypatch):
