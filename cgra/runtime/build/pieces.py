@@ -10,6 +10,7 @@ from functools import reduce
 
 from cgra.dfg.manifest import Manifest
 from cgra.dfg.ops.llvm_text import Emitter
+from cgra.dfg.ops.opcode import Const
 from cgra.dfg.pieces import (
     ENDED,
     FIRST,
@@ -28,7 +29,7 @@ from cgra.dfg.types import size
 Known = dict[Scalar, str]
 
 PIECE_DECLARATIONS = (
-    "declare i64 @cgra_cut(i64, ptr, ptr, i64, i64, i64, i64, i64)",
+    "declare i64 @cgra_cut(i64, ptr, ptr, i64, i64, i64, i64, i64, i64)",
     "declare void @cgra_resume(i64)",
     "declare i64 @cgra_reload(i64, i64, i64)",
     "declare void @cgra_end_pieces()",
@@ -79,7 +80,7 @@ class PieceLoop:
         self._first = out.value(f"load i64, ptr {self._done}")
         left = out.value(f"sub i64 {self._total}, {self._first}")
         row = reduce(lambda a, b: out.value(f"mul i64 {a}, {b}"), inner, "1")
-        given = self._first, left, row, self._exchanged(), int(self._may_end)
+        given = self._first, left, row, self._exchanged(), self._fixed(), int(self._may_end)
         numbers = ", ".join(f"i64 {each}" for each in given)
         arguments = f"i64 {self._index}, ptr {self._describer}, ptr %ins, {numbers}"
         self._count = out.value(f"call i64 @cgra_cut({arguments})")
@@ -131,6 +132,11 @@ class PieceLoop:
         written = (*manifest.region_words, *manifest.counts, *manifest.parameters)
         changing = {*marks_in(written), *manifest.layout}
         return sum(not changing.isdisjoint(parts_of([each])) for each in written)
+
+    def _fixed(self) -> int:
+        """How many region words stand in the loop's table, unless the launch is cut."""
+        words = self._manifest.region_words
+        return sum(isinstance(whole(each), Const) and whole(each) != each for each in words)
 
     def _variable(self) -> str:
         slot = self._out.value("alloca i64")

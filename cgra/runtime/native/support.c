@@ -12,6 +12,7 @@
 #include "support_coherence.c"
 #include "support_footprint.c"
 #include "support_staging.c"
+#include "support_whole.c"
 #include "support_launch.c"
 #include "support_pieces.c"
 #include "support_environment.c"

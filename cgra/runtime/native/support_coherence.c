@@ -88,6 +88,8 @@ static void touch_buffers(struct Object *object, const struct box *box, int writ
   }
 }
 
+static void note_host_write(const struct Object *object);
+
 /* A `size` of 0 stands for the whole object. */
 static void host_touches(word address, word size, int writes) {
   static struct Object *last;
@@ -101,6 +103,7 @@ static void host_touches(word address, word size, int writes) {
     if (writes ? ahead.count == NOTED_STORES : awaits_results(&box)) host_waits_for_array();
     else if (writes) ahead.stores[ahead.count++] = box;
   }
+  if (last->resident && writes) note_host_write(last);
   if (last->resident) touch_buffers(last, &box, writes);
 }
 

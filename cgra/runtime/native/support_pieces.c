@@ -106,7 +106,7 @@ static double larger(double a, double b) { return a > b ? a : b; }
 /* The DMA's cycles for the piece that was last described, less what the running launch hides. */
 static double exposed_cycles(const struct rest *rest, word room) {
   word missing = bytes_missing(rest->loop), moved = missing;
-  for (word i = 0; i < need_count; i++) moved += needs[i].writes ? volume(&needs[i].box) : 0;
+  for (word i = 0; i < need_count; i++) moved += bytes_to_write_back(&needs[i]);
   word busy_until = most(clocks.host, clocks.dma);
   int has_room = room + missing <= control->capacity;
   word hidden = has_room && clocks.array_end > busy_until ? clocks.array_end - busy_until : 0;
@@ -201,15 +201,17 @@ static void note_least_size(struct rest rest, word may_end) {
 }
 
 /* Returns the next piece's length, and writes its region words. It is told `values` anew.
+ * So many `fixed` words are constants in a whole launch, and a first piece has to write them.
  * A loop that `may_end` has an exit besides its count. */
 word cgra_cut(word index, void (*describe)(const word *, word, word), const word *ins, word first,
-              word left, word inner, word values, word may_end) {
+              word left, word inner, word values, word fixed, word may_end) {
   struct LoopRecord *loop = &control->loops[index];
   resuming_cycles = (values + LOOP_VALUES) * control->value_cycles;
   struct rest rest = {loop, ins, first, left, inner, resuming_cycles, describe};
   word length = next_length(&rest, may_end);
   if (first) loop->cuts++;
   else if (length < left && !may_end && loop->planned) host_works(loop, control->sizing_cycles);
+  if (!first && length < left && loop->planned && fixed) host_works(loop, fixed * control->value_cycles);
   if (control->staging == COPYING && !latest.keeps) {
     int is_too_big = length == 1 && room_for(&rest, 1) > control->scratchpad;
     if (is_too_big || loop->failed) note_least_size(rest, may_end);

@@ -220,11 +220,14 @@ static void note_writes(struct LoopRecord *loop, const struct need *need) {
   }
 }
 
+static void note_miss(struct LoopRecord *loop, const struct need *need, word room);
+
 /* The needs are those that `room_needed` has just found, and their `room` fits. */
 static void stage_needs(struct LoopRecord *loop, word room) {
   staging++;
   if (everything.bytes) put_everything_back(1);
   if (control->beat_bytes) host_works(loop, loop->region_count * control->region_cycles);
+  for (word i = 0; i < need_count; i++) note_miss(loop, &needs[i], room);
   for (word i = 0; i < need_count; i++)
     if (needs[i].writes) evict_other_copies(&needs[i]);
   for (word i = 0; i < need_count; i++) use_holder(loop, &needs[i]);
@@ -250,6 +253,15 @@ static word bytes_missing(const struct LoopRecord *loop) {
     if (!needs[i].is_filled) bytes += holder ? volume(&box) - volume(&holder->box) : volume(&needs[i].box);
   }
   return bytes;
+}
+
+/* Those that the launch adds. What is written again while it is still there goes back only once. */
+static word bytes_to_write_back(const struct need *need) {
+  struct box box;
+  struct slide slide;
+  if (!need->writes) return 0;
+  const struct buffer *holder = holder_of(need, &box, &slide);
+  return holder && !slide.added && change_meets(holder, &need->box) ? 0 : volume(&need->box);
 }
 
 /* Copies of the needs for Python to plan their places among the banks on. They lie beyond all real
