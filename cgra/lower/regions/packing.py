@@ -81,7 +81,8 @@ class PackedGroup:
         self._inner: list[_Axis] = []
         self._outer: list[_Axis] = []
         self._is_apart = True
-        self._sort_axes([each.end for each in activities.always + stack], gap)
+        levels = enumerate(activities.always + stack)
+        self._sort_axes([each.end - self._idle_at(level) for level, each in levels], gap)
         self._base = live_in("base", PTR)
         self._pitches = [live_in("pitch", "i64") for _ in self._outer]
         self._low = self._extreme("smin", (self._row_ends(each)[0] for each in self._accesses))
@@ -129,6 +130,10 @@ class PackedGroup:
         for axis, low, pitch in zip(self._outer, self._lows, self._pitches, strict=True):
             start += Polynomial.of(pitch) * (axis.place(access, zero) - low)
         return start
+
+    def _idle_at(self, level: int) -> int:
+        """The first iterations that all accesses sit out. They must not close a gap in the rows."""
+        return min(each.activity[level].first.constant or 0 for each in self._accesses)
 
     def _sort_axes(self, counts: list[Polynomial], gap: int) -> None:
         """From the shortest step up, each axis that continues the row joins it."""
