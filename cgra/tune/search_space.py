@@ -43,6 +43,9 @@ _PACKING = (
     f"{_CLEAN},try(reduce-strength,addresses,reload)",
     f"{_CLEAN},pack,try(shorten-recurrences,fuse)",
 )
+# With so many ops for each PE no sum sets the II, and shortening its recurrence only adds ops.
+_CROWDED = 8
+_PACKING_IF_CROWDED = _PACKING[0], f"{_CLEAN},pack,try(fuse)"
 
 
 class Variant(NamedTuple):
@@ -129,9 +132,10 @@ def _packed_variants(
     for unroll in unrollings:
         factor = unroll.factor
         text = f"unroll(factor={factor},exact={unroll.exact})" if factor > 1 else "none"
-        steps = (*_flatten(depth), *_between(_PACKING, text))
         lanes = builder.fabric.width // min(builder.fabric.lanes)
         size = factor * (len(dfg.nodes) - between_rows) // lanes + between_rows
+        is_crowded = size >= _CROWDED * len(builder.fabric.units)
+        steps = (*_flatten(depth), *_between(_PACKING_IF_CROWDED if is_crowded else _PACKING, text))
         yield Variant(steps, (depth, "pack", unroll.exact), size, depth, factor, lanes, lanes)
 
 

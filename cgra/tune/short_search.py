@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cgra.cost.objective import Pace
 from cgra.dfg.ops.opcode import Const
+from cgra.passes.lanes.unrollings import ROW_OPS_PER_OTHER
 from cgra.passes.pipeline import PassSettings
 from cgra.tune.evaluator import Candidate, Evaluator
 from cgra.tune.fill import most_ops, usable_slots
@@ -96,7 +97,8 @@ def _guesses(
         copied = _size_of(plain)
         if variant.per_op > 1 and factor > 1:
             copied = min(copied, _size_of(innermost))
-        if factor * copied.ops <= largest * variant.per_op:
+        between_rows = plain.ops - copied.ops
+        if factor * copied.ops <= max(largest, ROW_OPS_PER_OTHER * between_rows) * variant.per_op:
             yield _guess(evaluator, plain, variant._replace(factor=factor), copied), variant
 
 
@@ -127,6 +129,8 @@ def _guess(
         ii = max(ii, factor * (bounds.res_mii - 1) + 1, bounds.lower)
     if _is_serial(plain):
         ii = max(ii, factor * bounds.rec_mii)
+    if variant.factor > 1 and ii > fabric.contexts:
+        return inf
     workload = plain.workload
     idle = workload.launches * _idle_copies(plain, factor)
     workload = replace(workload, iterations=ceil((workload.iterations + idle) / factor))

@@ -1,6 +1,11 @@
 """-O2 on short rows of bytes, each of which ends with more work than a word of it takes."""
 
 import cgra
+from cgra.frontend.c.compile import compile_kernel
+from cgra.frontend.extract.loops import find_loops
+from cgra.frontend.kernel import Source
+from cgra.lower.prepare import prepare
+from cgra.passes.lanes.unrollings import lane_unrollings
 from tests.support.baseline import stopped_clock
 
 LAYER = """\
@@ -31,15 +36,15 @@ args: {a: {size: 2048}, x: {size: 16}, y: {size: 128}, rows: 64, n: 16, scale: 1
 """
 
 
-def test_the_rows_are_flattened_and_packed_with_their_scaling(write, real_default):
+def test_the_rows_share_a_launch_and_are_packed_with_their_scaling(write, real_default):
     write("layer.c", LAYER)
     with stopped_clock():
         result = cgra.run(write("layer.yaml", CONFIG), cache=False)
     assert result.status == "match"
     assert result.offloaded > 0.95
     [loop] = [each for each in result.loops if each.iterations]
-    assert loop.depth == 2
-    assert loop.unroll >= 8
+    assert loop.launches < 8
+    assert "pack" in loop.pipeline
 
 
 WALK = """\
@@ -62,3 +67,14 @@ def test_a_pointer_that_walks_along_rows_and_skips_some_loads_whole_words(write)
     [loop] = result.loops
     assert loop.depth == 2
     assert [node.opcode.on for node in loop.graph.nodes if node.opcode.name == "load"] == ["i32"]
+
+
+def test_a_long_row_of_constant_length_is_unrolled_past_its_scaling(write):
+    layer = LAYER.replace("int n, ", "").replace("int even", "const int n = 240; int even")
+    [loop] = find_loops(compile_kernel(Source(write("layer.c", layer), "layer")))
+    fabric = cgra.model("tinyml4x4").fabric
+    nest = prepare(loop.graph(2), fabric)
+    between_rows = len(nest.nodes) - len(prepare(loop.graph(1), fabric).nodes)
+    factors = [each.factor for each in lane_unrollings(nest, fabric, between_rows)]
+    assert max(factors) > 16
+    assert all(240 % factor == 0 for factor in factors)

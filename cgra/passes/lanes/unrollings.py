@@ -4,6 +4,7 @@ from cgra.dfg.analysis.dependences import is_access
 from cgra.dfg.graph import Counter, Dfg
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.types import bits, signed_value
+from cgra.limits import MAX_UNROLL
 from cgra.models.fabric import Fabric
 from cgra.passes.lanes.fields import constant
 from cgra.passes.lanes.words import word_bits
@@ -14,6 +15,10 @@ from cgra.passes.loop.unroll import Unroll
 _WORDS = (2, 1, 4)
 # Of an unrolled graph, before packing shrinks it to about a quarter.
 _MOST_OPS = 600
+# What runs between two rows takes slots in every iteration. So a row is unrolled further, until it
+# has so many times those ops once it is packed.
+ROW_OPS_PER_OTHER = 3
+_LONG_FACTORS = 2
 
 
 def lane_unrollings(dfg: Dfg, fabric: Fabric, between_rows: int = 0) -> list[Unroll]:
@@ -42,7 +47,12 @@ def lane_unrollings(dfg: Dfg, fabric: Fabric, between_rows: int = 0) -> list[Unr
     count = dfg.counts[-1]
     if isinstance(count, Const):
         sizes = [n for n in sizes if n <= count.bits]
-        found = [Unroll(n) for n in sorted(sizes, key=lambda n: count.bits % n != 0)]
+        sizes.sort(key=lambda n: count.bits % n != 0)
+        row_ops = max(len(dfg.nodes) - between_rows, 1)
+        most = min(ROW_OPS_PER_OTHER * between_rows * max(factors) // row_ops, MAX_UNROLL)
+        longer = range(max(factors) * (max(_WORDS) + 1), most + 1, max(factors))
+        sizes += [n for n in longer if count.bits % n == 0][-_LONG_FACTORS:]
+        found = [Unroll(n) for n in sizes]
     else:
         found = [Unroll(n, exact=n > 1) for n in sizes]
         # Only a single loop can start with a partial word.
