@@ -80,7 +80,7 @@ def scheduled(
         NestWriter(extent, with_registers(nest), partial(notes.mark, nest)).write()
     kernel = replace(kernel, scheduled_ir="", specialised_ir="")
     if changed or versions:
-        module = _optimised(cfg)
+        module = _optimised(cfg, bool(versions))
         if align_objects(read_module(kernel.ir), module, kernel.symbol):
             kernel = replace(kernel, scheduled_ir=str(module), specialised_ir=with_constants)
         else:
@@ -166,9 +166,10 @@ def _origins(cfg: Cfg, choices: Sequence[str]) -> dict[Loop, LoopOrigin]:
     return {loop: origin(loop) for loop in cfg.loops}
 
 
-def _optimised(cfg: Cfg) -> Module:
+def _optimised(cfg: Cfg, has_constant_counts: bool) -> Module:
+    """With constant counts, the host need not ask the array where a pointer has got to."""
     kernel = cfg.program.kernel
-    text = clang.optimise(str(cfg.program.module), Path(kernel.path))
+    text = clang.optimise(str(cfg.program.module), Path(kernel.path), has_constant_counts)
     module = read_module(linking.run_passes(text, "instruction_namer"))
     shaping.after_optimising(module, kernel.symbol)
     return module
