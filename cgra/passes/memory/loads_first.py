@@ -6,6 +6,7 @@ unless `k` is known. One test of the gap between the two streams settles it for 
 
 from dataclasses import replace
 
+from cgra.dfg.analysis.clearance import constant_reach, is_near, keeps_clear
 from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.dfg.edit.staged_immediates import is_staged
 from cgra.dfg.formulas import all_of, any_of, compare
@@ -59,8 +60,10 @@ def _clearances(load: Node, context: PassContext) -> list[_Clearance] | None:
 
 
 def _stay_clear(gap: Polynomial, above: int, below: int, context: PassContext) -> Assumption:
+    text = "no load reads what its own unrolled iteration has stored"
+    if (reach := constant_reach(context.affine, gap)) and is_near(above - below):
+        return Assumption(keeps_clear(gap.start, below - reach.up, above - reach.down), text)
     span = context.affine.span(gap)
     assert span is not None
     is_clear = any_of([compare("sge", span.least, above), compare("sle", span.most, below)])
-    text = "no load reads what its own unrolled iteration has stored"
     return Assumption(all_of([span.is_exact, is_clear]), text)
