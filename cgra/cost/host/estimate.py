@@ -48,8 +48,13 @@ def small_sizes(manifest: Manifest, width: int) -> SmallSizes | None:
     return small if spared >= _WORTH_A_VERSION and small.test != FALSE else None
 
 
+def changing_region_words(manifest: Manifest) -> list[Scalar]:
+    """Each loop has a table of its regions in the host's memory, which has the constants."""
+    return [word for word in manifest.region_words if not isinstance(whole(word), Const)]
+
+
 def _written(manifest: Manifest) -> list[Scalar]:
-    return [*manifest.counts, *manifest.parameters, *manifest.region_words]
+    return [*manifest.counts, *manifest.parameters, *changing_region_words(manifest)]
 
 
 def _ops(scalars: Iterable[Scalar]) -> int:

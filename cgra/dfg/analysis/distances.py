@@ -18,6 +18,7 @@ from itertools import product
 from math import gcd, prod
 from typing import NamedTuple
 
+from cgra.dfg.analysis.clearance import constant_reach, keeps_clear
 from cgra.dfg.analysis.iteration_space import IterationSpace
 from cgra.dfg.analysis.polynomial import Index, Polynomial
 from cgra.dfg.formulas import FALSE, TRUE, all_of, any_of, apply, compare
@@ -88,22 +89,46 @@ class AccessPair:
         if not self._gap.terms:
             ways.append(self._is_one_to_one())
         elif self._gap.constant is None and not self._is_part_of_step():
-            ways.append(compare("sge", apply("sub", b.least, a.most), self._first.size))
-            ways.append(compare("sge", apply("sub", a.least, b.most), self._second.size))
-            ways.append(self._runs_ahead())
+            if by_starts := self._starts_keep_clear():
+                ways.append(by_starts)
+            else:
+                ways.append(compare("sge", apply("sub", b.least, a.most), self._first.size))
+                ways.append(compare("sge", apply("sub", a.least, b.most), self._second.size))
+                ways.append(self._runs_ahead())
             if self._gap.is_invariant:
                 ways.append(all_of([compare("eq", self._gap.scalar(), 0), self._is_one_to_one()]))
         return all_of([a.is_exact, b.is_exact, any_of(ways)])
+
+    def _starts_keep_clear(self) -> Scalar | None:
+        """The ranges are apart or the second runs ahead, as one test of the gap between starts."""
+        space = self._space
+        first, second = self._first, self._second
+        a, b, gap = (constant_reach(space, f) for f in (first.address, second.address, self._gap))
+        if a is None or b is None or gap is None:
+            return None
+        above = first.size + a.up - b.down
+        below = -second.size + a.down - b.up
+        step = self._step_of_second()
+        if step > 0:
+            above = min(above, first.size - step - gap.down)
+        elif step < 0:
+            below = max(below, -second.size - step - gap.up)
+        return keeps_clear(self._gap.start, below, above)
+
+    def _step_of_second(self) -> int:
+        """In a single loop, or 0 if it is no constant."""
+        step = self._space.flat_step(self._second.address) if self._space.levels == 1 else None
+        return (step and step.constant) or 0
 
     def _runs_ahead(self) -> Scalar:
         """The test that, an iteration later, the second is past the first and moves away from it.
 
         So it is with the load of a copy within one array, as `memmove` would order it.
         """
-        step = self._space.flat_step(self._second.address) if self._space.levels == 1 else None
-        if step is None or not step.constant or not (span := self._space.span(self._gap + step)):
+        step = self._step_of_second()
+        if not step or not (span := self._space.span(self._gap + step)):
             return FALSE
-        if step.constant > 0:
+        if step > 0:
             return all_of([span.is_exact, compare("sge", span.least, self._first.size)])
         return all_of([span.is_exact, compare("sle", span.most, -self._second.size)])
 

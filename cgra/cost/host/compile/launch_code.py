@@ -2,7 +2,7 @@
 
 It tests the assumptions and that separate arrays do not overlap, computes the counts and
 parameters, writes each to a register of the array, starts the array, and reads the live-outs.
-For a scratchpad it first computes and stores its regions' words, and loads their bases and pitches.
+For a scratchpad it first stores its regions' words that vary, and loads their bases and pitches.
 Those registers are reached by inline assembly, in mnemonics that only the emulator knows:
 
     cgra.write a0        one store
@@ -14,7 +14,7 @@ Those registers are reached by inline assembly, in mnemonics that only the emula
 
 from collections.abc import Callable, Iterator, Set
 
-from cgra.cost.host.estimate import pairs_to_check, small_sizes
+from cgra.cost.host.estimate import changing_region_words, pairs_to_check, small_sizes
 from cgra.cost.host.record import Offload
 from cgra.cost.host.small_sizes import SmallSizes
 from cgra.dfg.graph import MemoryObject
@@ -105,7 +105,7 @@ class _Launch:
             self._require(emit_scalar(self._out, holds, self._known))
         for first, second in pairs_to_check(manifest):
             self._require(self._are_apart(first, second))
-        for scalar in manifest.region_words:
+        for scalar in changing_region_words(manifest):
             self._write(form(scalar), self._width)
         for live_in in manifest.layout:
             self._known[live_in] = self._read(0, self._width)
