@@ -23,6 +23,7 @@ class LoopTotals:
     Loading at those too would have taken `resident_saved_cycles` more.
     In `writing_cycles` of them, the host writes a sequenced array's program.
     `dma_cycles` are those in which the array stood still for the `transfers`.
+    `cuts` are those of the launches that run a further piece of the one before.
     """
 
     launches: int = 0
@@ -41,6 +42,7 @@ class LoopTotals:
     transfers: TransferEvents = NO_TRANSFERS
     traffic: tuple[ArrayTraffic, ...] = ()
     peak_bytes: int = 0
+    cuts: int = 0
 
     @property
     def dma_bytes(self) -> int:
@@ -59,6 +61,7 @@ def priced(events: LoopEvents, costs: Costs, ii: int) -> LoopTotals:
     loads = events.switches - resident_switches
     return LoopTotals(
         launches=events.launches,
+        cuts=events.cuts,
         iterations=events.iterations,
         array_iterations=events.array_iterations,
         cycles=events.cycles,
