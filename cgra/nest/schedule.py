@@ -23,7 +23,7 @@ from cgra.nest.extent import NestExtent
 from cgra.nest.notes import ScheduleNotes
 from cgra.nest.read.reader import read_nest
 from cgra.nest.registers import with_registers
-from cgra.nest.sizes import Sizes, first_homes, sizes_of
+from cgra.nest.sizes import Sizes, first_homes, loops_with_sizes
 from cgra.nest.transform.fuse_loops import FuseLoops
 from cgra.nest.transform.specialise import Specialise
 from cgra.nest.transform.step import NestStep
@@ -106,8 +106,10 @@ def outermost_sizes(kernel: Kernel, select: Iterable[str | int]) -> tuple[Cfg, d
     cfg = UnoptimisedCopy(kernel, inlined, further=["lcssa"]).cfg
     origins = _origins(cfg, [str(each) for each in select])
     chosen = {loop.header for loop in cfg.loops if origins[loop].selected}
-    loops = (loop for loop in cfg.loops if loop.parent is None and loop.blocks & chosen)
-    return cfg, {loop: sizes_of(cfg, loop, homes) for loop in loops if can_be_copied(cfg, loop)}
+    found = loops_with_sizes(cfg, [loop for loop in cfg.loops if loop.parent is None], homes)
+    return cfg, {
+        loop: sizes for loop, sizes in found if loop.blocks & chosen and can_be_copied(cfg, loop)
+    }
 
 
 def nests_of(
@@ -120,14 +122,18 @@ def nests_of(
     """The largest nests. Within a loop that is none, each of its inner loops may be one.
 
     The checks of a nest hold or fail together, so outermost loops are joined only for fusion.
-    The outermost loops whose headers are in `without` are left out.
+    The loops whose headers are in `without` are left out, and a loop round one is no nest.
     """
     origins = _origins(cfg, [str(each) for each in select])
-    pending = [loop for loop in cfg.loops if loop.parent is None and loop.header not in without]
+    pending = [loop for loop in cfg.loops if loop.parent is None]
     while pending:
         loop = pending.pop(0)
+        if loop.header in without:
+            continue
         extent = NestExtent(cfg, (loop,))
         try:
+            if not loop.blocks.isdisjoint(without):
+                raise NestError("a loop within it has two versions")
             nest = read_nest(extent, origins)
         except NestError as error:
             notes.record_no_nest(loop, str(error))

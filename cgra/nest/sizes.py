@@ -7,7 +7,7 @@ of a copy or a branch with no help from data. In `if (a[i] > limit) b[i * step] 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from cgra.frontend.cfg import Cfg, Loop
 from cgra.llvmir.instruction import IrInstruction, Value
@@ -29,7 +29,34 @@ def first_homes(function: Function) -> dict[str, str]:
     return {value.text: place.text for value, place in stores if place.text in variables}
 
 
-def sizes_of(cfg: Cfg, loop: Loop, homes: Mapping[str, str]) -> Sizes:
+def loops_with_sizes(
+    cfg: Cfg, loops: Iterable[Loop], homes: Mapping[str, str]
+) -> Iterator[tuple[Loop, Sizes]]:
+    """A loop that reads the sizes of its inner loops, as from `dims->n`, gives way to those."""
+    for loop in loops:
+        inner = (_sizes_of(cfg, child, homes) for child in loop.children)
+        values = (value for sizes in inner for each in sizes.values() for value in each)
+        if any(_is_read_anew(cfg, loop, value) for value in values):
+            in_order = sorted(loop.children, key=lambda child: cfg.positions[child.header])
+            yield from loops_with_sizes(cfg, in_order, homes)
+        else:
+            yield loop, _sizes_of(cfg, loop, homes)
+
+
+def _is_read_anew(cfg: Cfg, loop: Loop, value: Value) -> bool:
+    """Whether each iteration loads it, from a place that no index of the loop has a part in."""
+    opcodes = set()
+    seen = set()
+    pending = [value.text]
+    while pending:
+        if (name := pending.pop()) not in seen and cfg.homes.get(name) in loop.blocks:
+            seen.add(name)
+            opcodes.add(cfg.definitions[name].opcode)
+            pending += (operand.text for operand in cfg.definitions[name].operands)
+    return "load" in opcodes and "phi" not in opcodes
+
+
+def _sizes_of(cfg: Cfg, loop: Loop, homes: Mapping[str, str]) -> Sizes:
     code = [each for block in cfg.in_order(loop.blocks) for each in block.instructions]
     own = {each.result: each for each in code if each.result}
     from_data = _from_data(code)

@@ -67,6 +67,20 @@ def test_later_steps_see_the_constants_and_leave_the_fallback_alone(write):
     assert any(note.startswith("kept specialise(sizes=m:5),unroll-f") for note in notes_of(kernel))
 
 
+def test_sizes_that_an_outer_loop_reads_are_tested_within_it(write):
+    body = """
+      for (int round = 0; round < 3; round++) {
+        int rows = g[0][0] + n, columns = g[0][1] + 4;
+        for (int i = 0; i < rows; i++)
+          for (int j = 0; j < columns; j++) t += a[i][j] += round;
+        g[0][1] = round;
+      }"""
+    path = write("k.c", program(body))
+    kernel, difference = on_cpu(path, "specialise(rows:7 columns:4),unroll-and-jam")
+    assert difference is None
+    assert loops_run(path, kernel) == {"transformed", "as written"}
+
+
 def test_a_value_that_only_meets_data_is_no_size(write):
     source = """void kernel(int *a, char *b, int n, int limit, int bias, short step) {
       int last = n - 1;
