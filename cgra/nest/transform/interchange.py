@@ -1,7 +1,7 @@
 """Interchange: a loop and the only loop within it change places.
 
 In a triangle, the new outer loop covers all columns that any row has, and the new inner loop is
-limited to the rows that have that column.
+limited to the rows that have that column. `diagonal.py` takes the triangles of solvers.
 """
 
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from cgra.dfg.analysis.polynomial import Polynomial
 from cgra.nest.ranges import fitting, highest, is_never_negative, lowest
 from cgra.nest.symbols import slope, substituted, symbol, symbols_in
+from cgra.nest.transform.diagonal import by_columns, row_to_diagonal
 from cgra.nest.transform.perfect_pair import counting_like, require_swappable, whole_inner_loop
 from cgra.nest.transform.step import Surroundings, Transformation
 from cgra.nest.transform.sum_in_memory import has_sum, with_sum_in_memory
@@ -22,6 +23,8 @@ class Interchange(Transformation):
 
     def apply(self, before: Body, loop: CountedLoop, surroundings: Surroundings) -> Body:
         if not has_sum(loop):
+            if row_to_diagonal(loop):
+                return *before, by_columns(loop, surroundings)
             return *before, _swapped(loop, surroundings)
         first, middle, *last = with_sum_in_memory(loop, surroundings)
         return *before, first, _swapped(middle, surroundings), *last

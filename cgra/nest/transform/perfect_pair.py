@@ -1,5 +1,6 @@
 """A loop and the only loop within it, brought into the shape in which they can change places."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from cgra.nest.dependences import Dependence
@@ -11,10 +12,8 @@ def whole_inner_loop(loop: CountedLoop, surroundings: Surroundings) -> CountedLo
     """The inner loop, with the code before it moved inside, where each iteration repeats it."""
     if loop.level == 1:
         raise NestError(f"{loop.origin} has no loop within it")
-    for each in (loop, *(item for item in loop.body if isinstance(item, CountedLoop))):
-        if each.carried:
-            name = surroundings.nest.name_of(min(each.carried))
-            raise NestError(f"each iteration of {each.origin} needs '{name}' from the one before")
+    inside = (item for item in loop.body if isinstance(item, CountedLoop))
+    require_no_variables((loop, *inside), surroundings)
     opening = loop.body[:-1]
     inner = loop.body[-1]
     has_effects = loops_in(opening) or any(each.writes for each in accesses_in(opening))
@@ -28,6 +27,14 @@ def whole_inner_loop(loop: CountedLoop, surroundings: Surroundings) -> CountedLo
     if accesses_in(opening):
         surroundings.require_order(whole, is_reloaded, inside=(loop,))
     return whole
+
+
+def require_no_variables(loops: Iterable[CountedLoop], surroundings: Surroundings) -> None:
+    """One that an iteration hands to the next ties the two to their order."""
+    for loop in loops:
+        if loop.carried:
+            name = surroundings.nest.name_of(min(loop.carried))
+            raise NestError(f"each iteration of {loop.origin} needs '{name}' from the one before")
 
 
 def require_swappable(outer: CountedLoop, inner: CountedLoop, surroundings: Surroundings) -> None:
