@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -113,5 +114,7 @@ def _npz(arrays: Mapping[str, Data]) -> bytes:
     # np.savez takes the names as keywords, and so cannot save an array that is called `file`.
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, array in arrays.items():
-            archive.writestr(f"{name}.npy", _npy(array))
+            # A network's name for a tensor must not lead out of the folder that it is unpacked in.
+            member = re.sub(r"\.\.(?=[/\\])", "%2E%2E", name)
+            archive.writestr(f"{member}.npy", _npy(array))
     return file.getvalue()

@@ -13,19 +13,23 @@ from cgra.flow.data import cpu_request, inputs_of
 from cgra.flow.mapping import JobBuilder
 from cgra.flow.options import RunOptions
 from cgra.flow.profitable import most_profitable
-from cgra.flow.result import JobResult
+from cgra.flow.result import TRANSLATION, JobResult
 from cgra.frontend.c.symbols import require_resolved
 from cgra.frontend.extract.host_program import host_program
 from cgra.frontend.extract.loops import SourceLoop, find_loops
 from cgra.frontend.kernel import Kernel
 from cgra.runtime.execute import execute
 from cgra.runtime.memo import RunMemo
-from cgra.runtime.request import Mapped, Refusal, Request, TrialResult
+from cgra.runtime.request import Difference, Mapped, Refusal, Request, TrialResult
 
 # The inputs of a batch of trials are all in memory at once, so it has at most so many, and so much.
 _BATCH_TRIALS = 64
 _BATCH_BYTES = 64 << 20
 
+_MISTRANSLATED = {
+    "stage": TRANSLATION,
+    "message": "the network's translation to C is at fault; the array's results equal the CPU's",
+}
 # Adds what it finds of a trial to both.
 Judge = Callable[[JobResult, TrialResult], tuple[JobResult, TrialResult]]
 
@@ -185,7 +189,19 @@ def _judge_of(job: Job, kernel: Kernel) -> Judge:
         return lambda result, trial: (result, trial)
     from cgra.flow.networks.agreement import RuntimeCheck
 
-    return RuntimeCheck(job, kernel).judged
+    check = RuntimeCheck(job, kernel)
+
+    def judged(result: JobResult, trial: TrialResult) -> tuple[JobResult, TrialResult]:
+        # Only in a trial that matches has the array's side left the CPU's results.
+        if trial.verdict != "match":
+            return result, trial
+        layers, message = check.compared(result.layers, trial.outputs)
+        if not message:
+            return replace(result, layers=layers), trial
+        wrong = replace(trial, verdict="mismatch", difference=Difference(message))
+        return replace(result, layers=layers, fault=_MISTRANSLATED), wrong
+
+    return judged
 
 
 def _interest(trial: TrialResult | None) -> int:

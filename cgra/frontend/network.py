@@ -25,6 +25,7 @@ class Layer:
     Its calls stand on `lines` of the C. It reads `inputs`, and its `result` is the network's
     tensor `output`, whose numpy type is `output_type`. An element of that is a sum whose weights
     add up to at most `amplification` in magnitude; for a layer with no sums that is 0.
+    The calls on `tiled_lines` take dot products of bytes with several filters at once.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Layer:
     output_type: str
     multiply_adds: int = 0
     amplification: float = 0.0
+    tiled_lines: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

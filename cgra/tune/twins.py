@@ -1,10 +1,10 @@
 """Lets copies of one loop share a search, as a network's layers of one shape do.
 
 Copies of an inlined helper with equal trip counts mostly differ only in their arrays and constants.
-So the pipeline that was found for one builds the other, and the same mapping fits.
+So the pipeline that was found for one builds the other, and often the same mapping fits too.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from cgra.dfg.ops.opcode import Const
 from cgra.errors import CheckError, UnsupportedError
 from cgra.mapper.checker import check
 from cgra.passes.outcome import Decision, Stage
+from cgra.passes.pipeline import PassSettings
 from cgra.tune.builder import PlanBuilder
 from cgra.tune.optimise import TunedLoop
 
@@ -24,30 +25,26 @@ class Twins:
         self._searched: dict[Hashable, TunedLoop] = {}
 
     def add(self, builder: PlanBuilder, tuned: TunedLoop) -> None:
-        has_mapping = tuned.answer and tuned.answer.mapping and not tuned.answer.cut_short
+        is_finished = tuned.answer and tuned.answer.mapping and not tuned.answer.cut_short
         # What an irregular nest gains depends on the other loops in it.
         is_counted = tuned.depth <= builder.deepest_counted
-        if has_mapping and is_counted and (likeness := _likeness(builder)):
+        if is_finished and is_counted and (likeness := _likeness(builder)):
             self._searched.setdefault(likeness, tuned)
 
-    def shared_with(self, builder: PlanBuilder) -> TunedLoop | None:
-        """The loop as its twin is built, if it has one whose mapping passes the checker."""
-        with suppress(UnsupportedError, CheckError):
+    def shared_with(
+        self, builder: PlanBuilder, tune: Callable[[PlanBuilder], TunedLoop] | None = None
+    ) -> TunedLoop | None:
+        """The loop with its twin's pipeline, if it has a twin and that gives as low an II."""
+        with suppress(UnsupportedError):
             twin = self._searched.get(_likeness(builder)) if self._searched else None
-            if twin is None or twin.answer is None or twin.answer.mapping is None:
+            if twin is None or twin.dfg.name == builder.source().name:
                 return None
-            result = builder.build(twin.steps)
-            dfg = builder.lowered(result)
-            if dfg.name != twin.dfg.name and _structure(dfg) == _structure(twin.dfg):
-                check(dfg, builder.fabric, twin.answer.mapping)
+            tuned = _with_same_mapping(builder, twin)
+            if tuned is None and tune:
+                tuned = tune(_with_pipeline_of(twin, builder))
+            if tuned and 0 < _ii(tuned) <= _ii(twin):
                 shared = Decision(twin.pipeline, True, None, None, f"as found for {twin.dfg.name}")
-                return replace(
-                    twin,
-                    dfg=dfg,
-                    answer=replace(twin.answer, seconds=0.0, work=0.0),
-                    stages=(*result.stages, Stage("lower", dfg)),
-                    decisions=(shared,),
-                )
+                return replace(tuned, decisions=(shared,), saved_cycles=twin.saved_cycles)
         return None
 
 
@@ -57,10 +54,36 @@ def _likeness(builder: PlanBuilder) -> Hashable:
     if not nest.counts or not all(isinstance(count, Const) for count in nest.counts):
         return None
     places = frozenset(node.place for node in builder.source().nodes if node.arrays)
-    return (places, nest.counts, builder.plan) if all(places) and places else None
+    return (places, nest.counts, builder.plan) if places and all(places) else None
+
+
+def _with_same_mapping(builder: PlanBuilder, twin: TunedLoop) -> TunedLoop | None:
+    """LLVM may have ordered a sum's terms otherwise, or folded a constant of one copy away."""
+    assert twin.answer is not None and twin.answer.mapping is not None
+    result = builder.build(twin.steps)
+    dfg = builder.lowered(result)
+    if _structure(dfg) != _structure(twin.dfg):
+        return None
+    try:
+        check(dfg, builder.fabric, twin.answer.mapping)
+    except CheckError:
+        return None
+    answer = replace(twin.answer, seconds=0.0, work=0.0)
+    return replace(twin, dfg=dfg, answer=answer, stages=(*result.stages, Stage("lower", dfg)))
 
 
 def _structure(dfg: Dfg) -> Hashable:
     """All that the bounds on its II rest on."""
     ops = tuple((node.name, node.opcode) for node in dfg.nodes)
     return ops, tuple(dfg.edges()), dfg.orders, dfg.exit
+
+
+def _with_pipeline_of(twin: TunedLoop, builder: PlanBuilder) -> PlanBuilder:
+    reorder = builder.plan.passes.reorder_floats
+    passes = PassSettings(twin.steps, default=False, reorder_floats=reorder)
+    return PlanBuilder(builder.loop, replace(builder.plan, passes=passes), builder.fabric)
+
+
+def _ii(tuned: TunedLoop) -> int:
+    """0 without a mapping."""
+    return tuned.answer.mapping.ii if tuned.answer and tuned.answer.mapping else 0

@@ -18,15 +18,15 @@ from cgra.runtime.execute import execute
 from tests.support.networks import Builder, quantised
 
 
-def on_cpu(path, **settings):
-    """With no loop mapped. Every layer has been compared, and agrees."""
-    job = load_job(path, settings)
+def on_cpu(path, uncompared=0):
+    """With no loop mapped. Every layer that has been compared agrees."""
+    job = load_job(path, {})
     kernel = compile_job(job, Cache())
     [trial] = execute(cpu_request(job, kernel, inputs_of(job, kernel))).trials
-    result = JobResult(job, expand(job.model), kernel, (), "", layers=layers_of(kernel, {}))
-    result, trial = RuntimeCheck(job, kernel).judged(result, trial)
-    assert trial.verdict == "match", trial.difference.message
-    assert all(layer.deviation for layer in result.layers)
+    layers, message = RuntimeCheck(job, kernel).compared(layers_of(kernel, {}), trial.outputs)
+    assert not message
+    result = JobResult(job, expand(job.model), kernel, (), "", layers=layers)
+    assert sum(layer.deviation is None for layer in result.layers) == uncompared
     return result.with_trials((trial,), 0)
 
 
@@ -87,7 +87,6 @@ def products():
         net.node("Gemm", x, x, transB=1),
         net.node("Softmax", biased),
         net.node("Softmax", net.node("MatMul", batch, other), axis=1),
-        net.node("MatMul", x, net.normal(16)),
         net.node("MatMul", net.normal((2, 3)), x),
         net.node("Mul", batch, x),
         net.node("Add", net.node("Sigmoid", x), net.node("LeakyRelu", x, alpha=0.2)),
@@ -109,6 +108,7 @@ def elements():
         *(net.node(op, positive if op in ("Log", "Sqrt") else wide) for op in FUNCTIONS),
         *(net.node(op, x, y) for op in ("Sub", "Div", "PRelu")),
         *(net.node(op, x, y, net.normal(4)) for op in ("Max", "Min", "Sum")),
+        net.node("MatMul", x, net.normal(4)),
         net.node("Pow", positive, y),
         net.node("Pow", x, net.constant(2)),
         net.node("Clip", net.relu(wide), net.constant(-2), net.constant(1.5)),
@@ -248,3 +248,20 @@ def test_scales_far_from_the_usual(tmp_path):
         y = net.node("Softmax", x, axis=0)
         outputs.append(net.node("QuantizeLinear", y, net.constant(scale), zero))
     on_cpu(net.save(tmp_path / "net.onnx", *outputs))
+
+
+def test_a_bias_between_two_sums_and_a_nan_before_a_clamp(tmp_path):
+    net = Builder()
+    zero = net.constant(0, np.int8)
+    x = net.node("DequantizeLinear", net.input([16, 2], type=np.int8), net.constant(0.5), zero)
+    codes = net.constant([[1, 0], [0, -1]], np.int8)
+    weights = net.node("DequantizeLinear", codes, net.constant(0.25), zero)
+    bias = net.constant([0.06, -0.05])
+    floats, to_be_bytes = (net.node("Add", net.node("MatMul", x, weights), bias) for _ in range(2))
+    outputs = [
+        floats,
+        net.node("QuantizeLinear", to_be_bytes, net.constant(0.02), zero),
+        net.relu(net.node("Sqrt", x)),
+        net.node("QuantizeLinear", net.node("Log", x), net.constant(0.1), zero),
+    ]
+    on_cpu(net.save(tmp_path / "net.onnx", *outputs), uncompared=1)

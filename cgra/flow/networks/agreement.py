@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from cgra.flow.config.job import Job
-from cgra.flow.networks.results import Array, Deviation, real_values, result_of
-from cgra.flow.result import TRANSLATION, JobResult
+from cgra.flow.networks.results import Array, Deviation, LayerResult, real_values, result_of
 from cgra.frontend.kernel import Kernel
 from cgra.frontend.network import Layer
 from cgra.frontend.onnx.reading import read_network, shape_of
 from cgra.frontend.onnx.reference import Reference
-from cgra.runtime.request import Difference, TrialResult
+
+Layers = tuple[LayerResult, ...]
 
 # The two round in their own ways, so a value near the middle of two steps may go to either.
 _STEPS = 1
@@ -28,7 +28,6 @@ _OF_SUM = 1e-6
 _ABSOLUTE = 5e-7
 # Above this a product may overflow, and whether a sum then does depends on its order.
 _LARGEST_INPUT = 1e18
-_AT_FAULT = "the network's translation to C is at fault, and the array's results equal the CPU's"
 
 
 class RuntimeCheck:
@@ -41,11 +40,11 @@ class RuntimeCheck:
         self._inputs = {each.name: shape_of(each) for each in model.graph.input}
         self._reference = Reference(model, job.kernel_path)
 
-    def judged(self, run: JobResult, trial: TrialResult) -> tuple[JobResult, TrialResult]:
-        """In a trial that matches, the array's side has left the CPU's results."""
-        if trial.verdict != "match":
-            return run, trial
-        arrays = trial.outputs
+    def compared(self, layers: Layers, arrays: Mapping[str, Array]) -> tuple[Layers, str]:
+        """The layers with their deviations, and a message on the first that is too large.
+
+        `arrays` are the kernel's arguments and globals after a run.
+        """
         ours = [result_of(layer, arrays) for layer in self._layers]
         inputs = {name: arrays[name].reshape(shape) for name, shape in self._inputs.items()}
         # An output that is copied into its argument is two layers' result. Others read the first.
@@ -53,17 +52,13 @@ class RuntimeCheck:
         theirs = self._reference.layer_by_layer(inputs, given)
         compared = []
         messages = []
-        for layer, result, found in zip(self._layers, run.layers, ours, strict=True):
+        for layer, result, found in zip(self._layers, layers, ours, strict=True):
             expected = theirs[layer.output]
             deviation = _deviation(layer, found, expected, arrays)
             compared.append(replace(result, deviation=deviation))
             if deviation and deviation.largest > deviation.allowed:
                 messages.append(_message(layer, found, expected, deviation))
-        run = replace(run, layers=tuple(compared))
-        if not messages:
-            return run, trial
-        wrong = replace(trial, verdict="mismatch", difference=Difference(messages[0]))
-        return replace(run, fault={"stage": TRANSLATION, "message": _AT_FAULT}), wrong
+        return tuple(compared), messages[0] if messages else ""
 
 
 def _deviation(

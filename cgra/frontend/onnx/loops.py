@@ -16,9 +16,9 @@ _MOST_WRITTEN_OUT = 25
 
 
 class Axis(NamedTuple):
-    """One loop: the name of its index, its `trips`, and how far it `steps` in each array."""
+    """One loop: the `name` of its index, its `trips`, and how far it `steps` in each array."""
 
-    index: str
+    name: str
     trips: int
     steps: Mapping[str, int]
 
@@ -32,7 +32,7 @@ def axes_over(tensors: Mapping[str, Tensor], chosen: Iterable[int], index: str =
     )
     if len(found) == 1:
         return found
-    return [axis._replace(index=f"{index}{at}") for at, axis in enumerate(found)]
+    return [axis._replace(name=f"{index}{at}") for at, axis in enumerate(found)]
 
 
 def merged(axes: Iterable[Axis]) -> list[Axis]:
@@ -53,7 +53,7 @@ def _continues(outer: Axis, inner: Axis) -> bool:
 
 
 def subscript(array: str, axes: Iterable[Axis], offset: int = 0) -> str:
-    steps = ((axis.index, axis.steps.get(array, 0)) for axis in axes)
+    steps = ((axis.name, axis.steps.get(array, 0)) for axis in axes)
     terms = [index if step == 1 else f"{index} * {step}" for index, step in steps if step]
     if offset or not terms:
         terms.append(str(offset))

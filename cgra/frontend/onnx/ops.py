@@ -86,7 +86,7 @@ def _translate_quantised(builder: NetworkBuilder, node: Node) -> None:
     if node.attributes.get("channels_last"):
         raise builder.refusal(node, "it has its channels last", "save it before optimising")
     operands = operands or range(2, len(node.inputs), 3)
-    # Names of the network's own are never empty, and have no null character first.
+    # No name of the network's own has a null character.
     inputs = [f"\0operand {at}" for at in operands]
     for at, name in zip(operands, inputs, strict=True):
         axis = _axis_of_filters(op, node)

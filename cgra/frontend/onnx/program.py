@@ -57,6 +57,7 @@ class Routine:
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
+        self.is_tiled_for_bytes = False
         self.parameters: list[str] = []
         self.arguments: list[Tensor | str] = []
         self.read: list[Tensor] = []

@@ -48,8 +48,8 @@ def _parsed(path: Path) -> onnx.ModelProto:
             f"{path}: it has {len(graph.node):,} nodes, and the limit is {MAX_NETWORK_NODES:,}"
         )
     # Protobuf gives bytes for a name that is not UTF-8.
-    if not all(isinstance(name, str) for name in _names(graph)):
-        raise InputError(f"{path}: a name in it is not UTF-8 text", _EXPORT_AGAIN)
+    if not all(isinstance(name, str) and "\0" not in name for name in _names(graph)):
+        raise InputError(f"{path}: a name in it is not plain UTF-8 text", _EXPORT_AGAIN)
     return model
 
 

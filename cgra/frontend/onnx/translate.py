@@ -233,6 +233,7 @@ def _layer(
         output_type=builder.samples[layer.output].dtype.name,
         multiply_adds=layer.multiply_adds,
         amplification=layer.amplification,
+        tiled_lines=tuple(listing.lines[call] for call in layer.calls if call.is_tiled_for_bytes),
     )
 
 

@@ -35,7 +35,8 @@ def by_table(
     codes = np.arange(256, dtype=np.uint8).view(source.type)
     with np.errstate(all="ignore"):
         results = function((codes.astype(float) - source.zero) * source.scale)
-        steps = np.rint(np.nan_to_num(results / target.scale)) + target.zero
+        # A NaN becomes the least byte, as it does in a conversion.
+        steps = np.rint(np.where(np.isnan(results), -np.inf, results) / target.scale) + target.zero
     table = np.clip(steps, *output.codes).astype(target.type)
     if np.array_equal(table, codes):
         each_element(program, Routine("copy"), source, target, lambda value: value)

@@ -78,6 +78,8 @@ OPERATORS = {
     "Sub": "({0} - {1})",
     "Sum": "({0} + {1})",
 }
+# A clamp in the same layer would hide their NaN, which the runtime's clamp lets through.
+_MAY_GIVE_NAN = ("Div", "Log", "Pow", "Sqrt")
 # With fewer bits after the point, the rounded factors of an addition could cost a step.
 _LEAST_SHIFT = 12
 
@@ -120,6 +122,9 @@ def clip(builder: NetworkBuilder, node: Node) -> Pending:
     for at, name in enumerate(("min", "max")):
         given = builder.optional(node, at + 1, "a bound")
         bounds[at] = float(node.attributes.get(name, bounds[at]) if given is None else given.item())
+    value = builder.value(node.inputs[0])
+    if isinstance(value, Pending) and value.node.op in _MAY_GIVE_NAN:
+        builder.settled(node.inputs[0])
     pending = pending_of(builder, node)
     low, high = (min(max(each, bounds[0]), bounds[1]) for each in (pending.low, pending.high))
     return replace(pending, low=low, high=high)

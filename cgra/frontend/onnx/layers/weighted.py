@@ -12,11 +12,20 @@ import numpy as np
 from cgra.frontend.onnx.builder import Affine
 from cgra.frontend.onnx.loops import Axis, Lines, element, merged, nest, over_window, subscript
 from cgra.frontend.onnx.program import Routine, c_type
-from cgra.frontend.onnx.scaling import INT32_MAX, Finish, Output, from_integer, from_real
+from cgra.frontend.onnx.scaling import (
+    INT32_MAX,
+    Finish,
+    Output,
+    from_integer,
+    from_real,
+    one_or_each,
+)
 from cgra.frontend.onnx.tensors import FLOAT, Array, Constant, Tensor, Type
 
 # Their sums, pointers and the input fit the registers of any 32-bit CPU.
 _FILTERS_AT_ONCE = 4
+# A bias may be off by so much of the result's step, which keeps the result within one.
+_NEGLIGIBLE_STEPS = 0.25
 # So few rows or columns of a window are not worth a loop of their own.
 _LONGEST_WRITTEN_OUT = 5
 
@@ -26,13 +35,15 @@ class Filters:
     """A row of `weights` and a `bias` for each filter, as the C has them.
 
     For an input of bytes they are integers, and a filter's sum stands for its product with its
-    entry in `scales`. No sum exceeds `largest` in magnitude.
+    entry in `scales`. No sum exceeds `largest` in magnitude. `rests` has what the integers lack of
+    each real bias.
     """
 
     weights: Array
     bias: Array
     scales: Array | None = None
     largest: int = 0
+    rests: Array | None = None
 
     @classmethod
     def of(cls, source: Tensor, weights: Constant, affine: Affine) -> "Filters":
@@ -51,9 +62,16 @@ class Filters:
         return Tensor.new(()) if self.scales is None else source
 
     def finish(self, routine: Routine, output: Output) -> Finish:
-        if self.scales is None:
+        if self.scales is None or self.rests is None:
             return lambda total, _: from_real(routine, output, total)
-        return from_integer(routine, output, self.scales, self.largest)
+        target = output.tensor
+        if np.abs(self.rests).max() <= _NEGLIGIBLE_STEPS * target.scale * target.is_quantised:
+            return from_integer(routine, output, self.scales, self.largest)
+        scale = one_or_each(routine, "scale", self.scales.astype(FLOAT))
+        rest = one_or_each(routine, "rest", self.rests.astype(FLOAT))
+        return lambda total, at: from_real(
+            routine, output, f"(float){total} * {scale(at)} + {rest(at)}"
+        )
 
 
 def _in_integers(source: Tensor, weights: Constant, affine: Affine) -> Filters | None:
@@ -64,6 +82,7 @@ def _in_integers(source: Tensor, weights: Constant, affine: Affine) -> Filters |
         codes = np.rint(weights.values / steps)
         scales = steps[:, 0] * source.scale * affine.gain
         bias = np.rint(affine.offset / scales)
+        rests = affine.offset - bias * scales
     largest = np.max(np.abs(bias) + np.abs(codes).sum(axis=1) * source.reach)
     # The input's zero point times the weights is a constant, so it leaves the loop.
     bias -= source.zero * codes.sum(axis=1)
@@ -72,7 +91,7 @@ def _in_integers(source: Tensor, weights: Constant, affine: Affine) -> Filters |
         return None
     # Weights with a zero point of their own may need nine bits.
     type = np.int8 if codes.min() >= -128 and codes.max() <= 127 else np.int16
-    return Filters(codes.astype(type), bias.astype(np.int32), scales, int(largest))
+    return Filters(codes.astype(type), bias.astype(np.int32), scales, int(largest), rests)
 
 
 def _declare(routine: Routine, source: Tensor, filters: Filters, output: Output) -> Finish:
@@ -95,6 +114,7 @@ def dot_products(
 ) -> Lines:
     """Each group of filters reads the input `group_step` further than the one before."""
     finish = _declare(routine, source, filters, output)
+    routine.is_tiled_for_bytes = filters.weights.dtype == np.int8
     count, row = filters.weights.shape
     count //= groups
     type = c_type(filters.sum_type)
