@@ -131,7 +131,8 @@ static struct plan best_plan(const struct rest *rest, int fits, double moving) {
   word length = longest_in(rest, both / 2, least(balanced, longest) + 1);
   word many = pieces_of(rest->left, length);
   double busiest = larger(moving, larger(computing, many * set_up) + many * between);
-  struct plan overlapped = {length, busiest + hiding / many + set_up};
+  /* A launch that does not fit pays for choosing a length either way. */
+  struct plan overlapped = {length, busiest + hiding / many + set_up + (fits ? control->sizing_cycles : 0)};
   return overlapped.cycles < in_turn.cycles ? overlapped : in_turn;
 }
 
