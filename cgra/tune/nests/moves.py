@@ -8,6 +8,7 @@ such a function to `MOVES`.
 
 from collections.abc import Callable, Iterator
 
+from cgra.nest.transform.diagonal import row_to_diagonal
 from cgra.nest.tree import accesses_in
 from cgra.tune.nests.estimate import NestEstimator
 from cgra.tune.nests.levels import Level
@@ -44,6 +45,13 @@ def _interchange(level: Level, estimator: NestEstimator) -> Iterator[str]:
             yield f"distribute({level.address}),interchange({level.address})"
 
 
+def _by_columns(level: Level, estimator: NestEstimator) -> Iterator[str]:
+    """A factorisation's columns jam with no corners, and their divisions can become a loop."""
+    if level.loop.level == 3 and row_to_diagonal(level.loop):
+        yield f"interchange({level.address})"
+        yield f"interchange({level.address}),distribute({level.inner[0].address})"
+
+
 def _skew(level: Level, estimator: NestEstimator) -> Iterator[str]:
     if level.loop.level == 2 and estimator.delays(level.inner[0]).recurrence > 1:
         yield from (f"skew(factor={factor},{level.address})" for factor in _SKEW_FACTORS)
@@ -67,4 +75,11 @@ def _fuse_loops(level: Level, estimator: NestEstimator) -> Iterator[str]:
         yield f"fuse-loops({inner.address})"
 
 
-MOVES: tuple[Move, ...] = (_unroll_fully, _interchange, _skew, _distribute, _fuse_loops)
+MOVES: tuple[Move, ...] = (
+    _unroll_fully,
+    _interchange,
+    _by_columns,
+    _skew,
+    _distribute,
+    _fuse_loops,
+)
