@@ -161,13 +161,17 @@ def _origins(cfg: Cfg, choices: Sequence[str]) -> dict[Loop, LoopOrigin]:
 
     named = [loop for loop in cfg.loops if any(map(is_named, frames[loop]))]
 
+    def is_selected(loop: Loop) -> bool:
+        return any(loop.blocks <= each.blocks for each in named) or not (choices or named)
+
     def origin(loop: Loop) -> LoopOrigin:
         branches = (cfg.blocks[label].terminator for label in cfg.latches(loop))
         nodes = [program.debug[branch.attachments.get("llvm.loop")] for branch in branches]
         items = nodes[0].items if nodes else ()
         locations = tuple(each for each in items if program.debug[each].kind == "DILocation")
-        selected = any(loop.blocks <= each.blocks for each in named) or not (choices or named)
-        return LoopOrigin(frames[loop], locations, selected)
+        parent = loop.parent
+        is_only_child = parent is not None and len(parent.children) == 1 and is_selected(parent)
+        return LoopOrigin(frames[loop], locations, is_selected(loop), is_only_child)
 
     return {loop: origin(loop) for loop in cfg.loops}
 

@@ -78,11 +78,13 @@ class LoopOrigin:
 
     `frames` are its place and the calls that it was inlined through, and `locations` the debug
     metadata of its start and end. It is `selected` if the config lets it be offloaded.
+    It `is_only_child` if a selected loop is round it, counted or not, and holds no other loop.
     """
 
     frames: tuple[Place, ...]
     locations: tuple[str, ...]
     selected: bool
+    is_only_child: bool = False
 
     def __str__(self) -> str:
         return f"the loop at {self.frames[0]}" if self.frames else "the loop"

@@ -88,6 +88,7 @@ class LoopSolver:
             room = room._replace(value=-room.value)
             closing = -closing
         self._require(closing > 0)
+        self._spell_out_start(tested, room.value)
         start = {name: self._ends[name][0].value for name in tested}
         # A test at the bottom is like one at the top that looks an iteration back.
         gap = substituted(room.value, start) + (0 if self._tests_first else closing)
@@ -106,6 +107,17 @@ class LoopSolver:
         self._require(not exact.symbols & self._phis.keys())
         name = counter.result if counter else None
         return Counting(loop, exact, frozenset(self._phis), inductions, name, self._at_exit(loop))
+
+    def _spell_out_start(self, tested: set[str], room: Polynomial) -> None:
+        """A window's start is computed before the nest, and its end again in the test."""
+        control = self._values.control
+        if len(tested) > 1 or control.parent(self._source):
+            return
+        [name] = tested
+        given = self._phis[name].incoming[control.cfg.preheader(self._source)]
+        first = self._values.start_like(given, room)
+        if first and substituted(room, {name: first.value}).constant is not None:
+            self._ends[name] = first, self._ends[name][1]
 
     def _require(self, fact: object) -> None:
         if not fact:

@@ -112,6 +112,22 @@ class NestValues:
                 yield Value("i64", "1"), layout.shape(type).offsets[int(operand.text)]
                 type = (layout.members(type) or [])[int(operand.text)]
 
+    def start_like(self, value: Value, bound: Polynomial, depth: int = 0) -> Evolution | None:
+        """A value from before the nest in the terms of a `bound`, as `2 * y` beside `2 * y + 3`."""
+        if value.text in symbols_in(bound) or re.fullmatch(r"-?\d+", value.text):
+            return self.of(value, None)
+        op = self.definition(value)
+        is_exact = op and op.opcode in ("add", "sub", "mul") and "nsw" in op.flags
+        if not op or not is_exact or depth == _OFFSET_DEPTH:
+            return None
+        first, second = (self.start_like(each, bound, depth + 1) for each in op.operands)
+        if not first or not second:
+            return None
+        result = result_of(op.opcode, [first.value, second.value])
+        assert result is not None
+        found = Evolution.of(result, first, second)
+        return found if _is_small(found) else None
+
     def _computed(self, value: Value) -> Evolution | None:
         if re.fullmatch(r"-?\d+", value.text):
             return Evolution(Polynomial.of(int(value.text)))

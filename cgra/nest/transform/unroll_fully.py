@@ -33,14 +33,17 @@ class UnrollFully(Transformation):
 
     def apply(self, before: Body, loop: CountedLoop, surroundings: Surroundings) -> Body:
         trips = loop.trips
-        if not surroundings.outer:
+        if surroundings.outer:
+            require_selected(surroundings.outer[-1])
+        elif not (loop.origin.is_only_child and self.at):
+            # A loop that is not counted may have no graph, so it takes over only by request.
             raise NestError(f"no counted loop is round {loop.origin}, to run in its place")
-        require_selected(surroundings.outer[-1])
         if trips is None:
             raise NestError(f"the trip count of {loop.origin} is not a constant")
         if trips > self.limit:
             raise NestError(f"{loop.origin} has {trips} iterations, and `limit` is {self.limit}")
-        if loop.level == 1 and not all(map(self._goes, loops_in(surroundings.outer[-1].body))):
+        beside = loops_in(surroundings.outer[-1].body) if surroundings.outer else ()
+        if loop.level == 1 and not all(map(self._goes, beside)):
             raise NestError(
                 f"another loop stays beside {loop.origin}, so the host would do its work"
             )

@@ -8,6 +8,7 @@ and only the winners are put to the test of their dependences.
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
+from math import prod
 from typing import NamedTuple
 
 from cgra.nest.applying import Application
@@ -15,6 +16,7 @@ from cgra.nest.symbols import symbols_in
 from cgra.nest.transform.step import Transformation
 from cgra.nest.tree import Body, LoopNest, walk
 from cgra.passes.pipeline import schedule_in
+from cgra.tune.fill import usable_slots
 from cgra.tune.nests.estimate import Capacity, Estimate, Factors, NestEstimator
 from cgra.tune.nests.levels import Level, LoopAddress, Values, chains, evaluated
 from cgra.tune.nests.moves import MOVES
@@ -72,8 +74,26 @@ def proposals(nest: LoopNest, values: Values, capacity: Capacity) -> list[Propos
             jams = shape.schedule(shape.factors)[len(shape.steps) :]
             tiles, cycles = best_tiling(shape.nest, jams, shape.estimator, shape.factors)
             found[*shape.steps, *jams, *tiles] = cycles
+    found |= _dissolved(written.estimator)
     ranked = sorted(found, key=lambda steps: found[steps] * (1 + _LEAST_GAIN) ** len(steps))
     return [Proposal(steps, found[steps]) for steps in ranked[: ranked.index(()) + 1]]
+
+
+def _dissolved(estimator: NestEstimator) -> dict[tuple[str, ...], float]:
+    """A small nest as straight code of the loop round it, which is no nest because it may exit."""
+    top, *others = estimator.levels
+    levels = [chain[-1] for chain in chains(estimator.levels)]
+    if others or not top.loop.origin.is_only_child or any(len(each.inner) > 1 for each in levels):
+        return {}
+    trips = [each.loop.trips or 0 for each in levels]
+    innermost = min(levels, key=lambda each: each.loop.level)
+    ops = prod(trips) * estimator.ops(innermost)
+    if not 0 < ops <= estimator.capacity.most_ops:
+        return {}
+    inside_out = sorted(levels, key=lambda each: each.loop.level)
+    lines = (each.address.line for each in inside_out if each.address)
+    steps = tuple(f"unroll-fully(limit={max(trips)},level=1,at={line})" for line in lines)
+    return {steps: ops / usable_slots(estimator.capacity.fabric)}
 
 
 class _Shape:
