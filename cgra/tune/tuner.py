@@ -78,12 +78,16 @@ class Tuner:
         plan = plans[name]
         builder = PlanBuilder(self._loops[name], plan, self._fabric)
         may_share = plan.passes.auto and not (plan.first_only or plan.pins)
-        tuned = self._twins.shared_with(builder) if may_share else None
-        if tuned is None:
-            tools = self._tools(name, plans, builder)
+        tools = self._tools(name, plans, builder)
+
+        def tune(builder: PlanBuilder) -> TunedLoop:
             work_left = self._most_work - self.work if plan.search == "short" else inf
             with tools.budget.running(), tools.budget.limited_to(work_left):
-                tuned = optimise(builder, tools)
+                return optimise(builder, tools)
+
+        tuned = self._twins.shared_with(builder, tune) if may_share else None
+        if tuned is None:
+            tuned = tune(builder)
             if may_share and (plan.search == "full" or tools.short_work):
                 self._twins.add(builder, tuned)
         if self._profiler and (answer := tuned.answer):

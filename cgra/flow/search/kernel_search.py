@@ -59,6 +59,8 @@ _WORK_AT_O2 = 6.5
 # A kernel of very many loops gets so much for each, and one round's tuning this share of it.
 _MOST_WORK_AT_O2 = 18.0
 _MOST_WORK_PER_LOOP = 0.4
+# In a network every shape of layer matters, and one that is not packed is ten times slower.
+_MOST_WORK_PER_SHAPE = 3.0
 _SHARE_FOR_TUNING = 2 / 3
 # The work of a round besides tuning: to compile it and each op, and to run each cycle.
 _WORK_PER_ROUND = 1.5
@@ -327,7 +329,10 @@ def _most_work(first: JobResult) -> float:
     config = first.job.config
     if config.optimisation_level == 3:
         return inf
-    usual = max(_MOST_WORK_AT_O2, _MOST_WORK_PER_LOOP * len(first.loops))
+    shapes = {(each.shape, each.multiply_adds) for each in first.layers if each.multiply_adds}
+    usual = max(
+        _MOST_WORK_AT_O2, _MOST_WORK_PER_LOOP * len(first.loops), _MOST_WORK_PER_SHAPE * len(shapes)
+    )
     return usual * max(config.mapper.time_limit / MapOptions.time_limit, 1)
 
 

@@ -71,13 +71,22 @@ class PartsByLine:
         for nest, own in sorted(pieces, key=lambda pair: -pair[1].visits):
             places = [str(loop.origin.frames[0]) for loop in loops_in(nest.body)]
             known = (self._by_line.get(_line_of(place)) for place in places)
-            part = next(filter(None, known), None) or Part(places[0], nest, own, capacity)
+            free = None if _is_tiled_already(nest, kernel, capacity) else nest
+            part = next(filter(None, known), None) or Part(places[0], free, own, capacity)
             for place in places:
                 self._by_line.setdefault(_line_of(place), part)
 
     def of(self, loop: str) -> Part:
         """By the name or the place of a loop."""
         return self._by_line.setdefault(_line_of(loop), Part(loop))
+
+
+def _is_tiled_already(nest: LoopNest, kernel: Kernel, capacity: Capacity) -> bool:
+    """A network's dot products are. Once they are packed, a jam only adds bank conflicts."""
+    if kernel.network is None or capacity.lanes(element_bytes=1) == 1:
+        return False
+    call = loops_in(nest.body)[0].origin.frames[-1]
+    return any(call.line in layer.tiled_lines for layer in kernel.network.layers)
 
 
 def may_be_scheduled(job: Job, kernel: Kernel) -> bool:
