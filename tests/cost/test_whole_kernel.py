@@ -97,6 +97,15 @@ def test_with_every_loop_on_the_host_the_kernel_costs_what_it_does_on_the_cpu(ru
     assert result.energy_ratio == pytest.approx(1)
 
 
+def test_pieces_excuse_none_of_the_work_that_the_host_keeps(write, monkeypatch):
+    monkeypatch.setattr("cgra.flow.costing.launch_cycles", lambda manifest, host: 1)
+    kernel = write("twice.c", "void twice(int *a, int n) { while (n--) *a++ *= 2; }")
+    config = {"kernel": str(kernel), "args": {"a": {"size": 2000}, "n": 2000}}
+    few, many = (cgra.run(config, settings={"model.memory.size": size}) for size in (4096, 256))
+    assert many.loops[0].launches > 10 * few.loops[0].launches
+    assert many.offloaded == few.offloaded
+
+
 def test_the_test_of_a_loop_that_seldom_runs_is_not_offloaded_work(write):
     text = """\
 void halve(int *a, int limit) {
