@@ -10,6 +10,7 @@ import cgra
 from cgra.flow.compiling import compile_job
 from cgra.flow.config.job import load_job
 from cgra.flow.formats.log_reader import read_log
+from cgra.flow.loop_result import LoopResult
 from cgra.flow.search import kernel_search, parts
 from cgra.flow.store.cache import Cache
 from cgra.mapper import search as mapper_search
@@ -202,6 +203,16 @@ def test_a_wrong_estimate_says_nothing_of_a_schedule_that_jams_otherwise(product
     offered = [Proposal((poor,), 100.0), Proposal((good,), 101.0), Proposal((), 1e9)]
     monkeypatch.setattr(parts, "proposals", lambda *arguments: offered)
     assert good in run(product, optimise=2, unroll=1, passes="default").schedule
+
+
+def test_a_nest_that_no_input_enters_is_not_read(write):
+    write("two.c", TWO_NESTS.replace("y) {\n ", "y, int sums) {\n  if (sums)"))
+    job = load_job(
+        write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}, 0]")
+    )
+    ran = [LoopResult("two.c:4", entered=False), LoopResult("two.c:8", entered=True)]
+    found = parts.PartsByLine(job, compile_job(job, Cache()), expand(job.model), True, ran=ran)
+    assert [found.of(loop.name).nest is not None for loop in ran] == [False, True]
 
 
 def test_a_wrong_schedule_is_a_mismatch_that_names_its_step(write, monkeypatch):

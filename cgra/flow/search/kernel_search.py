@@ -109,7 +109,9 @@ class _KernelSearch:
         self._run = run
         self._config = builder.job.config
         builder.options.say("reading the nests")
-        self.parts = PartsByLine(builder.job, builder.compiled, builder.fabric, True, specialising)
+        self.parts = PartsByLine(
+            builder.job, builder.compiled, builder.fabric, True, specialising, first.loops
+        )
         self._first = measured({}, self.parts, builder, first)
         self._rounds = [self._first]
         self._hot = _worth_a_search(self._first, self.parts)

@@ -6,12 +6,14 @@ share a line, as the copies of an inlined helper do, are one part.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cgra.flow.config.job import Job
+from cgra.flow.loop_result import LoopResult
 from cgra.flow.search.sizes import UNKNOWN_SIZES, NestSizes, measured_sizes
+from cgra.frontend.cfg import Cfg, Loop
 from cgra.frontend.kernel import Kernel
 from cgra.models.fabric import Fabric
 from cgra.nest.extent import NestExtent
@@ -50,6 +52,7 @@ class PartsByLine:
     """The parts of one kernel. Without `has_data`, sizes that are not constants are assumed.
 
     The parts are as the `specialising` steps leave them, with which each schedule then starts.
+    Reading a nest is slow, so none is read whose loops `ran` and were never entered.
     """
 
     def __init__(
@@ -59,10 +62,11 @@ class PartsByLine:
         fabric: Fabric,
         has_data: bool,
         specialising: Sequence[str] = (),
+        ran: Sequence[LoopResult] = (),
     ) -> None:
         self.specialising = specialising
         self._by_line: dict[str, Part] = {}
-        nests = list(_nests(job, kernel, specialising))
+        nests = list(_nests(job, kernel, specialising, _idle_lines(ran)))
         sizes = measured_sizes(job, nests) if has_data else [UNKNOWN_SIZES] * len(nests)
         is_energy = job.config.objective == "energy"
         capacity = Capacity(fabric, job.model.host, job.config.mapper.ii, is_energy)
@@ -95,7 +99,7 @@ def may_be_scheduled(job: Job, kernel: Kernel) -> bool:
 
 
 def _nests(
-    job: Job, kernel: Kernel, specialising: Sequence[str]
+    job: Job, kernel: Kernel, specialising: Sequence[str], idle_lines: Set[str]
 ) -> Iterator[tuple[NestExtent, LoopNest]]:
     """Those with a loop in a loop."""
     if not may_be_scheduled(job, kernel):
@@ -103,11 +107,25 @@ def _nests(
     cfg, versions = specialised(kernel, schedule_in(",".join(specialising)), job.loop_choices)
     if not any(loop.parent for loop in cfg.loops):
         return
-    general = {each.general for each in versions}
-    for extent, nest in nests_of(cfg, job.loop_choices, ScheduleNotes(cfg, ()), False, general):
+    unwanted = {each.general for each in versions}
+    outermost = (loop for loop in cfg.loops if loop.parent is None)
+    unwanted |= {loop.header for loop in outermost if _is_idle(cfg, loop, idle_lines)}
+    for extent, nest in nests_of(cfg, job.loop_choices, ScheduleNotes(cfg, ()), False, unwanted):
         loops = loops_in(nest.body)
         if len(loops) > 1 and all(loop.origin.frames for loop in loops):
             yield extent, nest
+
+
+def _idle_lines(ran: Sequence[LoopResult]) -> set[str]:
+    """Those on which no loop was entered."""
+    busy = {_line_of(loop.name) for loop in ran if loop.entered is not False}
+    return {_line_of(loop.name) for loop in ran} - busy
+
+
+def _is_idle(cfg: Cfg, loop: Loop, idle_lines: Set[str]) -> bool:
+    if loop.children:
+        return all(_is_idle(cfg, inner, idle_lines) for inner in loop.children)
+    return any(_line_of(str(place)) in idle_lines for place in cfg.frames(loop)[:1])
 
 
 def _small_nests(nest: LoopNest, sizes: NestSizes) -> Iterator[tuple[LoopNest, NestSizes]]:
