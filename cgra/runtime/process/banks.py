@@ -12,6 +12,9 @@ from cgra.sim.validate import is_access
 
 # Enough to show the pattern of strided accesses, and few enough for the numpy engine.
 _ITERATIONS = 32
+# A long iteration has many accesses, so fewer show as much.
+_FEWEST_ITERATIONS = 8
+_ENOUGH_CYCLES = 256
 
 
 def plan_skews(engine: NumpyEngine, launch: Launch) -> list[int]:
@@ -33,7 +36,9 @@ def _first_accesses(engine: NumpyEngine, launch: Launch) -> AccessTrace:
                     if 0 <= address - segment.base < segment.data.size:
                         rows.append((cycle.number, index, address, bytes))
 
-    limit = _ITERATIONS * engine.program.ii + engine.program.length
+    ii = engine.program.ii
+    iterations = min(_ITERATIONS, max(_ENOUGH_CYCLES // ii, _FEWEST_ITERATIONS))
+    limit = iterations * ii + engine.program.length
     engine.run([replace(copy_of(launch), max_cycles=limit)], note)
     cycles, segments, addresses, sizes = np.array(rows, np.int64).reshape(-1, 4).T
     return AccessTrace(cycles, segments, addresses.astype(np.uint64), sizes)
