@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from cgra.explore.editing import class_of, layout_of
 from cgra.models.equipment import equipment
-from cgra.models.fabric import Pe
 from cgra.models.grid import links
 from cgra.models.schema import Model
 from cgra.sweep.plan import shown
@@ -44,15 +43,18 @@ def _facts(model: Model) -> dict[str, str]:
 
 
 def _units(model: Model) -> dict[str, str]:
-    ops = defaultdict[str, list[str]](list)
-    pes = defaultdict[str, set[Pe]](set)
+    """By class, its ops under the number of PEs that have them."""
+    classes = defaultdict[str, defaultdict[int, list[str]]](lambda: defaultdict(list))
     for op, sites in layout_of(model).items():
-        ops[class_of(op)].append(op)
-        pes[class_of(op)] |= sites.pes
-    facts = {}
-    for group, names in ops.items():
-        custom = model.custom_ops.get(group)
-        listed = " ".join(names) if len(names) <= _MOST_NAMED else counted(len(names), "op")
-        what = custom.pattern if custom and custom.pattern else listed
-        facts[f"{group} units"] = f"{counted(len(pes[group]), 'PE')}: {what}"
-    return facts
+        custom = model.custom_ops.get(op)
+        classes[class_of(op)][len(sites.pes)].append(custom and custom.pattern or op)
+    return {
+        f"{name} units": "; ".join(
+            f"{counted(count, 'PE')}: {_listed(ops[count])}" for count in sorted(ops, reverse=True)
+        )
+        for name, ops in classes.items()
+    }
+
+
+def _listed(ops: list[str]) -> str:
+    return " ".join(ops) if len(ops) <= _MOST_NAMED else counted(len(ops), "op")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, get_args
 
 import yaml
+from yaml.representer import SafeRepresenter
 
 from cgra.dfg.ops.table import OPS
 from cgra.errors import InputError
@@ -18,6 +19,8 @@ from cgra.models.schema import CLASSES, PACKED_CLASSES, Model, Region
 
 _REGIONS: tuple[Region, ...] = get_args(get_args(Region)[0])
 _YAML_WIDTH = 100
+# So that each op, kind and link takes one line.
+_BLOCK_LEVELS = {"ops": 1, "custom_ops": 1, "kinds": 1, "links": 2, "pe": 2, "op_names": 1}
 # Kernels can do without these, and then get other graphs.
 OPTIONAL_CLASSES = frozenset(("wide_mul", *PACKED_CLASSES))
 
@@ -42,9 +45,19 @@ def model_text(model: Model, name: str, description: str) -> str:
     """A whole model, which extends no other."""
     head = {"format": model.format, "name": name, "description": description}
     data = head | model_data(model) | head | {"host": host_setting(model.host)}
-    return yaml.safe_dump(
-        data, sort_keys=False, default_flow_style=None, allow_unicode=True, width=_YAML_WIDTH
-    )
+    node = SafeRepresenter(sort_keys=False).represent_data(data)
+    for key, value in node.value:
+        _set_flow_style(value, _BLOCK_LEVELS.get(key.value, 0))
+    text: str = yaml.serialize(node, allow_unicode=True, width=_YAML_WIDTH)
+    return text
+
+
+def _set_flow_style(node: yaml.Node, block_levels: int) -> None:
+    if isinstance(node, yaml.CollectionNode):
+        node.flow_style = not block_levels
+        is_mapping = isinstance(node, yaml.MappingNode)
+        for child in node.value:
+            _set_flow_style(child[1] if is_mapping else child, max(block_levels - 1, 0))
 
 
 def edited(model: Model, keys: Mapping[str, Any]) -> Model | None:

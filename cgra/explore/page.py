@@ -73,8 +73,12 @@ def _design(found: ExploreFindings, design: MeasuredDesign) -> Markup:
     changed = table(["changed", "the start", "this design"], changes(start.model, design.model))
     bought = table(["bought", "the start", "this design", "ratio"], _bought(found, design))
     parts = (tag("div", each, class_="scroll table") for each in (changed, bought))
+    held_out = found.held_out.get(design.number, {}).items()
+    left = (tag("p", f"Held out, {run}: {each.reason}") for run, each in held_out if each.reason)
     note = f"From {design.proposal.origin}."
-    return section(f"{design.name}: {outline(design.model)}", note, picture, *parts, id=design.name)
+    return section(
+        f"{design.name}: {outline(design.model)}", note, picture, *parts, *left, id=design.name
+    )
 
 
 def _bought(found: ExploreFindings, design: MeasuredDesign) -> Iterator[list[object]]:
@@ -91,8 +95,6 @@ def _bought(found: ExploreFindings, design: MeasuredDesign) -> Iterator[list[obj
 
 
 def _cycles_row(what: str, before: PointOutcome, after: PointOutcome) -> list[object]:
-    if not after.complete:
-        what += f" ({after.reason})"
     return _row(what, *(o.figure(CYCLES) if o.has_totals else None for o in (before, after)))
 
 

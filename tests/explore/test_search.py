@@ -103,6 +103,7 @@ def test_a_held_out_kernel_shows_what_was_given_up(found, folder):
     assert after.figure("total_cycles") > before.figure("total_cycles")
     page = (folder / "out/report.html").read_text()
     assert "cycles of &lt;b&gt;.yaml, held out" in page and "<b>.yaml" not in page
+    assert "Held out, &lt;b&gt;.yaml: half.c:1: this loop needs" in page
     assert "float units" in page and 'id="pareto-area"' in page and 'id="speedup"' in page
 
 
