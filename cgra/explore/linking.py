@@ -66,4 +66,4 @@ def _with_links(design: MeasuredDesign, ends: Sequence[tuple[Pe, Pe]]) -> Design
     added = [{"from": list(start), "to": list(end), "one_way": True} for start, end in ends]
     model = edited(design.model, {"links": changes | {"add": [*changes.get("add", []), *added]}})
     origin = f"{design.name}, with more links"
-    return model and DesignProposal(model, origin, design.proposal.parameters, design)
+    return DesignProposal(model, origin, design.proposal.parameters, design) if model else None

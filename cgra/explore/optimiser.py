@@ -133,7 +133,7 @@ class SpaceOptimiser:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         try:
             sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=self._seed)
-            directions = ["minimize"] * len(self._aims.axes)
+            directions = [optuna.study.StudyDirection.MINIMIZE] * len(self._aims.axes)
             study = optuna.create_study(directions=directions, sampler=sampler)
             for positions in first:
                 study.enqueue_trial(dict(zip(self._values, positions, strict=True)))

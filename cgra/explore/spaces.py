@@ -184,7 +184,7 @@ class DefaultSpace:
         shares = {group: 0.5 for group in _AKIN if not self.start.parameters.get(group)}
         widths = sorted(self.values.get("width", ()), key=lambda width: width != self._model.width)
         changes = [lanes | {"width": width} for width in widths] or [lanes]
-        plain = {"lanes": ()} if lanes else {}
+        plain: dict[str, Any] = {"lanes": ()} if lanes else {}
         if self.start.parameters.get("wide_mul"):
             plain["wide_mul"] = 0.0
         changes.insert(1, plain)
