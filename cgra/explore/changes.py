@@ -47,7 +47,8 @@ def _units(model: Model) -> dict[str, str]:
     classes = defaultdict[str, defaultdict[int, list[str]]](lambda: defaultdict(list))
     for op, sites in layout_of(model).items():
         custom = model.custom_ops.get(op)
-        classes[class_of(op)][len(sites.pes)].append(custom and custom.pattern or op)
+        words = custom.pattern if custom and custom.pattern else op
+        classes[class_of(op)][len(sites.pes)].append(words)
     return {
         f"{name} units": "; ".join(
             f"{counted(count, 'PE')}: {_listed(ops[count])}" for count in sorted(ops, reverse=True)

@@ -22,7 +22,7 @@ from cgra.models.schema import Model
 _Ops = tuple[tuple[str, Timing], ...]
 
 
-class Frame(NamedTuple):
+class ArrayFrame(NamedTuple):
     """A model's grid without its ops. `links` and `registers` are by PE, with its output."""
 
     model: Model
@@ -37,7 +37,7 @@ class Frame(NamedTuple):
 class DesignSketch:
     """A frame with the PEs that have each op, the patterns of the compound ones, and memories."""
 
-    frame: Frame
+    frame: ArrayFrame
     sites: Mapping[str, frozenset[Pe]]
     compounds: Mapping[str, str]
     contexts: int
@@ -73,7 +73,7 @@ class DesignSketch:
         return tuple(map(math.log2, amounts))
 
 
-def frame_of(model: Model, whole: Fabric | None = None) -> Frame:
+def frame_of(model: Model, whole: Fabric | None = None) -> ArrayFrame:
     whole = whole or expand(model)
     units = tuple(replace(unit, ops={}) for unit in whole.units)
     fabric = replace(whole, units=units, contexts=1, memory=Memory(()))
@@ -81,7 +81,7 @@ def frame_of(model: Model, whole: Fabric | None = None) -> Frame:
     per_context = parts.pop("contexts")
     roles = Counter(signal.role for signal in fabric.signals)
     links, registers = (1 + roles[role] / len(units) for role in ("link", "register"))
-    return Frame(model, fabric, links, registers, sum(parts.values()), per_context)
+    return ArrayFrame(model, fabric, links, registers, sum(parts.values()), per_context)
 
 
 def sketch_of(design: DesignProposal, needed_bytes: int) -> DesignSketch:
@@ -104,7 +104,7 @@ class Sketcher:
 
     def sketch(
         self,
-        frame: Frame,
+        frame: ArrayFrame,
         layout: OpLayout,
         patterns: Mapping[str, str],
         contexts: int,
@@ -124,7 +124,7 @@ class Sketcher:
         return DesignSketch(frame, sites, compounds, contexts, memory, area)
 
     def _ops_gates(
-        self, frame: Frame, ops: _Ops, compounds: Mapping[str, str], contexts: int
+        self, frame: ArrayFrame, ops: _Ops, compounds: Mapping[str, str], contexts: int
     ) -> float:
         # Only address generators add to a context.
         key = frame.fabric.width, ops, frame.fabric.stream_depth and contexts
@@ -138,7 +138,7 @@ class Sketcher:
         return self._gates[key]
 
 
-def _gates(frame: Frame, needed_bytes: int, **parts: Any) -> float:
+def _gates(frame: ArrayFrame, needed_bytes: int, **parts: Any) -> float:
     """Of these parts of a fabric alone."""
     alone = {"signals": (), "contexts": 0, **parts}
     fabric = replace(frame.fabric, **alone)

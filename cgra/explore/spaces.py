@@ -25,7 +25,7 @@ from cgra.explore.editing import (
 )
 from cgra.explore.mining import MinedOp, mine
 from cgra.explore.plan import ExplorePlan
-from cgra.explore.sketches import DesignSketch, Frame, Sketcher, frame_of, sketch_of
+from cgra.explore.sketches import ArrayFrame, DesignSketch, Sketcher, frame_of, sketch_of
 from cgra.flow.config.job import load_job
 from cgra.models.fabric import Memory, Pe, Timing
 from cgra.models.grid import working_pes
@@ -171,7 +171,7 @@ class DefaultSpace:
         self._needed_bytes = 0
         self._pinned_ops = {op for op in self._timings if is_pinned(plan, op)}
         self._sketcher = Sketcher()
-        self._frames: dict[tuple[object, ...], tuple[Frame, OpLayout] | None] = {}
+        self._frames: dict[tuple[object, ...], tuple[ArrayFrame, OpLayout] | None] = {}
         own = {key: own[key] for key in self._shape} | self._own_shares()
         self.start = DesignProposal(self._model, "the start", own)
 
