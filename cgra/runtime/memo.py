@@ -9,7 +9,7 @@ from cgra.runtime.build.statics import Image
 from cgra.runtime.checked_run import Checked
 from cgra.runtime.data.inputs import Inputs
 from cgra.runtime.process.engines import EngineCache
-from cgra.runtime.process.recording import Recording, record
+from cgra.runtime.process.recording import RecordedReference, record
 from cgra.runtime.request import Request
 
 # Recordings stay in memory, so no more are made once they hold so much.
@@ -25,12 +25,12 @@ class CpuMemo:
     def __init__(self) -> None:
         self.checked_runs: dict[tuple[object, ...], Checked] = {}
         self.baselines: dict[tuple[object, ...], Any] = {}
-        self._recordings: dict[tuple[object, ...], Recording | None] = {}
+        self._recordings: dict[tuple[object, ...], RecordedReference | None] = {}
         self._recorded_bytes = 0
 
     def recording(
         self, request: Request, number: int, programs: Programs, image: Image, seconds: float
-    ) -> Recording | None:
+    ) -> RecordedReference | None:
         """Of the reference on one of the request's inputs. None if it has to run again."""
         key = checked_run_key(request, request.inputs[number])
         if key not in self._recordings and self._recorded_bytes < _MOST_RECORDED_BYTES:

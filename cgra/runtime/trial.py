@@ -27,7 +27,7 @@ from cgra.runtime.process.banks import plan_skews
 from cgra.runtime.process.child import ChildProcess, Spares
 from cgra.runtime.process.engines import Engines
 from cgra.runtime.process.loop_table import LoopTable
-from cgra.runtime.process.recording import Recording, ReplayedRun
+from cgra.runtime.process.recording import RecordedReference, ReplayedRun
 from cgra.runtime.request import (
     Difference,
     FailureKind,
@@ -164,7 +164,12 @@ class TrialRun:
     """
 
     def __init__(
-        self, setup: Setup, number: int, image: Image, checked: Checked, recording: Recording | None
+        self,
+        setup: Setup,
+        number: int,
+        image: Image,
+        checked: Checked,
+        recording: RecordedReference | None,
     ) -> None:
         self._request = setup.request
         self._programs = setup.programs

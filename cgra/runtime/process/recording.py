@@ -11,7 +11,7 @@ from cgra.runtime.request import Invocation
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedReference:
     """All that a comparison reads of a reference that calls its kernel once.
 
     `memory` is as at the kernel's return, by address. `stops` are that return and the run's end.
@@ -31,7 +31,7 @@ class Recording:
 
 def record(
     programs: Programs, image: Image, program: Invocation, seconds: float
-) -> Recording | None:
+) -> RecordedReference | None:
     """None unless the kernel returns once, and leaves nothing but memory and printed text."""
     if not programs.stateless:
         return None
@@ -48,14 +48,16 @@ def record(
             return None
         streams = {name: run.stream(name) for name in ("stdout", "stderr")}
     has_only_statics = returned.object_count == len(image.statics.regions)
-    return Recording(programs, memory, (returned, run.control), streams, mappings, has_only_statics)
+    return RecordedReference(
+        programs, memory, (returned, run.control), streams, mappings, has_only_statics
+    )
 
 
 class ReplayedRun(ChildProcess):
     """Stops where the recorded run did, and has what that had, with no process."""
 
     def __init__(
-        self, recording: Recording, image: Image, program: Invocation, seconds: float
+        self, recording: RecordedReference, image: Image, program: Invocation, seconds: float
     ) -> None:
         super().__init__(recording.programs.reference, image, program, seconds, pauses=True)
         self._recording = recording
