@@ -142,8 +142,10 @@ def _offloaded_cycles(ran: JobResult, loop: LoopResult, share: HostShare) -> int
     That is mostly the test before the first iteration: a `while` that seldom runs is all test.
     Whatever the host does, each iteration on the array has spared the CPU a cycle.
     """
-    assert loop.graph is not None and loop.launches is not None
-    launching = loop.launches * launch_cycles(loop.manifest, ran.model.host)
+    assert loop.graph is not None and loop.totals is not None
+    # What further pieces cost the host is no part of its share here.
+    launches = loop.totals.launches - loop.totals.cuts
+    launching = launches * launch_cycles(loop.manifest, ran.model.host)
     kept = max(share.host.cycles - launching, 0)
     return min(max(share.cpu.cycles - kept, loop.iterations), share.cpu.cycles)
 
