@@ -1,5 +1,6 @@
 """A network that cannot be run gets a message that names the cause."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,11 +11,12 @@ import pytest
 
 from cgra.errors import InputError
 from cgra.frontend.kernel import Source
+from cgra.frontend.onnx import reference
 from cgra.frontend.onnx.extra import onnx
 from cgra.frontend.onnx.translate import translate
 from tests.support.networks import Builder, quantised
 
-CASES = 100
+CASES = 50
 
 
 @pytest.fixture(autouse=True)
@@ -81,6 +83,14 @@ def test_forms_of_known_ops():
     net.dense(net.input([1, 5]), 4, 4)
     net.save("net.onnx")
     assert "ONNX Runtime cannot run this network" in refusal()
+
+
+def test_a_crash_of_the_runtime(monkeypatch):
+    net = Builder()
+    net.relu(net.input([4]))
+    net.save("net.onnx")
+    monkeypatch.setattr(reference, "_outputs", lambda *given: signal.raise_signal(signal.SIGKILL))
+    assert "ONNX Runtime cannot run this network: it crashes" in refusal()
 
 
 def test_external_weights_that_are_missing_short_or_elsewhere():

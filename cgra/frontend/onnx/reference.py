@@ -1,6 +1,10 @@
 """Runs a network, or parts of it, in ONNX Runtime."""
 
+import faulthandler
+import os
+import pickle
 import re
+import signal
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +15,7 @@ from numpy.typing import NDArray
 from cgra.errors import InputError
 from cgra.frontend.onnx.extra import onnx, onnxruntime
 from cgra.frontend.onnx.reading import shape_of
+from cgra.limits import MAX_COMPILE_SECONDS
 
 Array = NDArray[Any]
 
@@ -84,24 +89,54 @@ class Reference:
             ir_version=max(self._model.ir_version, _LEAST_IR_VERSION),
         )
         _avoid_saturation(model.graph)
-        try:
-            session = onnxruntime.InferenceSession(
-                model.SerializeToString(), _options(), ["CPUExecutionProvider"], enable_fallback=0
-            )
-            return dict(zip(names, session.run(names, dict(inputs)), strict=True))
-        # The runtime's errors have no base class of their own.
-        except Exception as error:
-            cause = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", str(error)).strip()
+        answer = _in_own_process(model.SerializeToString(), names, dict(inputs))
+        if isinstance(answer, str):
+            cause = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", answer).strip()
             raise InputError(
                 f"{self._path}: ONNX Runtime cannot run this network: {cause[:_LONGEST_MESSAGE]}",
                 "check `dimensions`, or export the network again",
-            ) from None
+            )
+        return dict(zip(names, answer, strict=True))
+
+
+def _in_own_process(model: bytes, names: list[str], inputs: dict[str, Array]) -> list[Array] | str:
+    """The outputs, or why there are none. Some damaged networks make the runtime crash."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            faulthandler.disable()
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(MAX_COMPILE_SECONDS)
+            with open(writing, "wb") as pipe:
+                pickle.dump(_outputs(model, names, inputs), pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        with open(reading, "rb") as pipe:
+            answer: list[Array] | str = pickle.load(pipe)
+    except (EOFError, pickle.UnpicklingError):
+        answer = f"it crashes, or takes more than {MAX_COMPILE_SECONDS} s"
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+    return answer
+
+
+def _outputs(model: bytes, names: list[str], inputs: dict[str, Array]) -> list[Array] | str:
+    try:
+        providers = ["CPUExecutionProvider"]
+        session = onnxruntime.InferenceSession(model, _options(), providers, enable_fallback=0)
+        return list(session.run(names, inputs))
+    # The runtime's errors have no base class of their own.
+    except Exception as error:
+        return str(error)
 
 
 def _options() -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # Kernels run in forked processes, which no other thread should be caught in.
     options.intra_op_num_threads = 1
     options.log_severity_level = _ONLY_FATAL_MESSAGES
     return options

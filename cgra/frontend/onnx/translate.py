@@ -55,11 +55,13 @@ def translate(source: Source) -> Translation:
     _require_usable(builder, nodes, inputs, outputs, varying)
 
     buffers = {name: _input(builder, name) for name in inputs}
-    for node in nodes:
-        if varying.intersection(node.outputs) or _keeps_scales(builder, node):
-            translate_node(builder, node)
-    for name in outputs:
-        buffers[name] = _output(builder, name, buffers.values())
+    # Weights that are huge or not finite become such constants in the C.
+    with np.errstate(all="ignore"):
+        for node in nodes:
+            if varying.intersection(node.outputs) or _keeps_scales(builder, node):
+                translate_node(builder, node)
+        for name in outputs:
+            buffers[name] = _output(builder, name, buffers.values())
     listing = builder.program.listing(
         [buffers[name] for name in inputs], [buffers[name] for name in outputs], _prefix(buffers)
     )
