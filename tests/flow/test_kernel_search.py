@@ -12,6 +12,7 @@ from cgra.flow.config.job import load_job
 from cgra.flow.formats.log_reader import read_log
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.search import kernel_search, parts
+from cgra.flow.search.round import PartCost
 from cgra.flow.store.cache import Cache
 from cgra.mapper import search as mapper_search
 from cgra.models.expand import expand
@@ -213,6 +214,26 @@ def test_a_nest_that_no_input_enters_is_not_read(write):
     ran = [LoopResult("two.c:4", entered=False), LoopResult("two.c:8", entered=True)]
     found = parts.PartsByLine(job, compile_job(job, Cache()), expand(job.model), True, ran=ran)
     assert [found.of(loop.name).nest is not None for loop in ran] == [False, True]
+
+
+def test_no_round_goes_to_joining_a_nest_that_is_built_alike(write, monkeypatch):
+    write("two.c", TWO_NESTS)
+    config = write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}]")
+    jam = Proposal(("unroll-and-jam(factor=4,level=2,at=2)",), 1.0)
+    offers = iter([[jam], [Proposal((), 1e9)]])
+    monkeypatch.setattr(parts, "proposals", lambda *arguments: next(offers))
+    monkeypatch.setattr(kernel_search, "_CONTROL_WORTH_SPECIALISING", 2)
+    measured = kernel_search.measured
+    rounds = []
+
+    def with_the_second_nest_dearer(choices, by_line, builder, ran):
+        rounds.append(found := measured(choices, by_line, builder, ran))
+        dearer = {by_line.of("two.c:8"): PartCost(1e4, 1e4)} if choices else {}
+        return replace(found, parts={**found.parts, **dearer})
+
+    monkeypatch.setattr(kernel_search, "measured", with_the_second_nest_dearer)
+    assert run(config, optimise=2, unroll=1, passes="default").schedule == jam.steps[0]
+    assert len(rounds) == 2
 
 
 def test_a_wrong_schedule_is_a_mismatch_that_names_its_step(write, monkeypatch):

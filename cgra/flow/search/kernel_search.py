@@ -242,7 +242,12 @@ class _KernelSearch:
         rounds = {
             other: self._best_round_for(part) for part in self._hot for other in self._with(part)
         }
-        gain = sum(best.of(part).cost - each.of(part).cost for part, each in rounds.items())
+        # A part that is built alike in both differs only by what others leave in the scratchpad.
+        gain = sum(
+            best.of(part).cost - each.of(part).cost
+            for part, each in rounds.items()
+            if best.built(part, self.parts) != each.built(part, self.parts)
+        )
         return gain / best.cost if best.cost else 0.0
 
     def _try(self, choices: Choices) -> None:

@@ -56,6 +56,12 @@ class Round:
     def of(self, part: Part) -> PartCost:
         return self.parts.get(part, PartCost())
 
+    def built(self, part: Part, parts: PartsByLine) -> object:
+        """Equal for two rounds in which the part has the same schedule, passes and IIs."""
+        own = (loop for loop in self.result.loops if parts.of(loop.name) is part)
+        steps = self.choices.get(part, PartChoice()).steps
+        return steps, [(loop.pipeline, loop.ii) for loop in own]
+
 
 def builder_for(
     choices: Choices, parts: PartsByLine, first: JobBuilder, most_work: float = inf
