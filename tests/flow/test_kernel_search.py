@@ -280,7 +280,7 @@ def test_nests_obey_the_choice_of_loops(write):
 def test_energy_is_lowered_on_request(product):
     searched = run(product, objective="energy")
     assert searched.total_energy_pj_estimate < run(product, optimise=1).total_energy_pj_estimate
-    assert searched.search[0].endswith(" pJ")
+    assert searched.search[-1].endswith(" pJ")
 
 
 def test_the_third_level_is_no_slower_than_the_second(product):
@@ -354,6 +354,8 @@ def test_no_round_starts_that_the_work_left_cannot_pay_for(write, monkeypatch, m
     config = write("two.yaml", "kernel: two.c\nargs: [{size: 512}, {size: 512}, {size: 8}]")
     propose(monkeypatch, {2: "unroll-and-jam(factor=4,level=2,at=2)", 7: "skew(level=2,at=7)"})
     monkeypatch.setattr(kernel_search, "_MOST_WORK_AT_O2", most_work)
+    # No gain then counts as so large that it is taken whatever the work.
+    monkeypatch.setattr(kernel_search, "_WORTH_A_ROUND", 1)
     building = Mock(wraps=kernel_search.builder_for)
     monkeypatch.setattr(kernel_search, "builder_for", building)
     assert run(config, optimise=2, unroll=1, passes="default").status == "match"
