@@ -32,17 +32,15 @@ class Twins:
             self._searched.setdefault(likeness, tuned)
 
     def shared_with(
-        self, builder: PlanBuilder, tune: Callable[[PlanBuilder], TunedLoop] | None = None
+        self, builder: PlanBuilder, tune: Callable[[PlanBuilder], TunedLoop]
     ) -> TunedLoop | None:
         """The loop with its twin's pipeline, if it has a twin and that gives as low an II."""
         with suppress(UnsupportedError):
             twin = self._searched.get(_likeness(builder)) if self._searched else None
             if twin is None or twin.dfg.name == builder.source().name:
                 return None
-            tuned = _with_same_mapping(builder, twin)
-            if tuned is None and tune:
-                tuned = tune(_with_pipeline_of(twin, builder))
-            if tuned and 0 < _ii(tuned) <= _ii(twin):
+            tuned = _with_same_mapping(builder, twin) or tune(_with_pipeline_of(twin, builder))
+            if 0 < _ii(tuned) <= _ii(twin):
                 shared = Decision(twin.pipeline, True, None, None, f"as found for {twin.dfg.name}")
                 return replace(tuned, decisions=(shared,), saved_cycles=twin.saved_cycles)
         return None

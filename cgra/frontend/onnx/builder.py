@@ -21,7 +21,7 @@ from cgra.frontend.onnx.tensors import Array, Constant, Shape, Tensor
 
 
 @dataclass(frozen=True)
-class Node:
+class NetworkNode:
     """A node of the network. One with no name of its own has that of its first output."""
 
     name: str
@@ -37,7 +37,7 @@ class Node:
         return self.inputs[at] if at < len(self.inputs) else ""
 
 
-class Affine(NamedTuple):
+class ChannelAffine(NamedTuple):
     """A `gain` and then an `offset` for each channel."""
 
     gain: Array
@@ -52,13 +52,13 @@ class Pending:
     also takes an `affine` step for the channels, which are its fastest axis.
     """
 
-    node: Node
+    node: NetworkNode
     layout: Tensor
-    write: Callable[[Output, Affine | None], None]
+    write: Callable[[Output, ChannelAffine | None], None]
     view: Tensor
     low: float = -inf
     high: float = inf
-    affine: Affine | None = None
+    affine: ChannelAffine | None = None
     multiply_adds: int = 0
     amplification: float = 0.0
 
@@ -120,16 +120,16 @@ class NetworkBuilder:
         value = self.settled(name)
         return value.as_tensor() if isinstance(value, Constant) else value
 
-    def constant(self, node: Node, at: int, what: str) -> Constant:
+    def constant(self, node: NetworkNode, at: int, what: str) -> Constant:
         value = self.value(node.inputs[at])
         if not isinstance(value, Constant):
             raise self.refusal(node, f"{what} must be constant, and '{node.inputs[at]}' is not")
         return value
 
-    def optional(self, node: Node, at: int, what: str) -> Array | None:
+    def optional(self, node: NetworkNode, at: int, what: str) -> Array | None:
         return self.constant(node, at, what).values if node.input(at) else None
 
-    def shape_of(self, node: Node) -> Shape:
+    def shape_of(self, node: NetworkNode) -> Shape:
         """That of its first output."""
         return self.samples[node.outputs[0]].shape
 
@@ -152,6 +152,6 @@ class NetworkBuilder:
         layer.calls = list(self.program.calls)[before:]
         self.layers.append(layer)
 
-    def refusal(self, node: Node, why: str, hint: str = "") -> InputError:
+    def refusal(self, node: NetworkNode, why: str, hint: str = "") -> InputError:
         message = f"{self.path}: cannot translate the {node.op} node '{node.name}': {why}"
         return InputError(message, hint)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import NetworkBuilder, Node, Pending, Value
+from cgra.frontend.onnx.builder import NetworkBuilder, NetworkNode, Pending, Value
 from cgra.frontend.onnx.layers import elementwise, movement, pooling, products, quantising, softmax
 from cgra.frontend.onnx.tensors import BYTES, FLOAT, Constant, Tensor
 
-Translate = Callable[[NetworkBuilder, Node], Value]
+Translate = Callable[[NetworkBuilder, NetworkNode], Value]
 
 _REDUCTIONS = ("GlobalAveragePool", "GlobalMaxPool", "ReduceMax", "ReduceMean", "ReduceSum")
 _PLAIN: dict[str, Translate] = {
@@ -67,7 +67,7 @@ KNOWN_OPS = frozenset({*_PLAIN, *_QUANTISED})
 KEEPING_SCALES = frozenset({"DequantizeLinear", "Transpose", *movement.RESHAPES})
 
 
-def translate_node(builder: NetworkBuilder, node: Node) -> None:
+def translate_node(builder: NetworkBuilder, node: NetworkNode) -> None:
     if node.op in _QUANTISED:
         _translate_quantised(builder, node)
         return
@@ -81,7 +81,7 @@ def translate_node(builder: NetworkBuilder, node: Node) -> None:
     builder.define(name, value)
 
 
-def _translate_quantised(builder: NetworkBuilder, node: Node) -> None:
+def _translate_quantised(builder: NetworkBuilder, node: NetworkNode) -> None:
     op, operands, result, bias = _QUANTISED[node.op]
     if node.attributes.get("channels_last"):
         raise builder.refusal(node, "it has its channels last", "save it before optimising")
@@ -109,5 +109,5 @@ def _translate_quantised(builder: NetworkBuilder, node: Node) -> None:
         builder.define(node.outputs[0], value)
 
 
-def _axis_of_filters(op: str, node: Node) -> int:
+def _axis_of_filters(op: str, node: NetworkNode) -> int:
     return 0 if op == "Conv" or node.attributes.get("transB") else -1

@@ -13,7 +13,7 @@ from cgra.errors import InputError
 from cgra.files import read_bytes
 from cgra.frontend.kernel import Source, StandIn
 from cgra.frontend.network import Layer, Network, StoredTensor
-from cgra.frontend.onnx.builder import NetworkBuilder, Node, WrittenLayer
+from cgra.frontend.onnx.builder import NetworkBuilder, NetworkNode, WrittenLayer
 from cgra.frontend.onnx.extra import onnx, onnxruntime
 from cgra.frontend.onnx.layers.copying import copy
 from cgra.frontend.onnx.ops import KEEPING_SCALES, KNOWN_OPS, translate_node
@@ -42,6 +42,10 @@ def fingerprint(source: Source) -> list[str]:
 
 def translate(source: Source) -> Translation:
     path = source.path
+    function = re.sub(r"[^\w.-]", "_", path.stem)
+    if source.entry or source.function not in (None, function):
+        key = "entry" if source.entry else "function"
+        raise InputError(f"{key}: {path} is a network, which runs as a whole", "leave that key out")
     model = read_network(path, source.dimensions)
     inputs = [each.name for each in model.graph.input]
     outputs = list(dict.fromkeys(each.name for each in model.graph.output))
@@ -76,12 +80,12 @@ def translate(source: Source) -> Translation:
         }
         for name, buffer in buffers.items()
     }
-    facts = {"name": re.sub(r"[^\w.-]", "_", path.stem), "network": Network(layers, listing.text)}
+    facts = {"name": function, "network": Network(layers, listing.text)}
     files = tuple(str(each.absolute()) for each in weight_files(path))
     return Translation(StandIn(listing.text), FUNCTION, parameters, facts, files)
 
 
-def _nodes(model: onnx.ModelProto, path: Path) -> list[Node]:
+def _nodes(model: onnx.ModelProto, path: Path) -> list[NetworkNode]:
     """In an order in which they can run. Some tools leave that to the reader."""
     opset = max(
         (each.version for each in model.opset_import if each.domain in _STANDARD), default=0
@@ -102,7 +106,7 @@ def _nodes(model: onnx.ModelProto, path: Path) -> list[Node]:
     return [_node(protos[at], opset, path) for at in order]
 
 
-def _node(proto: onnx.NodeProto, opset: int, path: Path) -> Node:
+def _node(proto: onnx.NodeProto, opset: int, path: Path) -> NetworkNode:
     name = proto.name or next(filter(None, proto.output))
     try:
         given = {each.name: onnx.helper.get_attribute_value(each) for each in proto.attribute}
@@ -113,10 +117,10 @@ def _node(proto: onnx.NodeProto, opset: int, path: Path) -> Node:
         for key, value in given.items()
     }
     op = proto.op_type if proto.domain in _DOMAINS else f"{proto.domain}.{proto.op_type}"
-    return Node(name, op, tuple(proto.input), tuple(proto.output), attributes, opset, proto)
+    return NetworkNode(name, op, tuple(proto.input), tuple(proto.output), attributes, opset, proto)
 
 
-def _varying(nodes: Sequence[Node], inputs: Iterable[str]) -> set[str]:
+def _varying(nodes: Sequence[NetworkNode], inputs: Iterable[str]) -> set[str]:
     """The tensors that are no constants. A subgraph may read any, and a random op differs."""
     varying = set(inputs)
     for node in nodes:
@@ -128,11 +132,11 @@ def _varying(nodes: Sequence[Node], inputs: Iterable[str]) -> set[str]:
     return varying
 
 
-def _keeps_scales(builder: NetworkBuilder, node: Node) -> bool:
+def _keeps_scales(builder: NetworkBuilder, node: NetworkNode) -> bool:
     return node.op in KEEPING_SCALES and builder.samples[node.outputs[0]].dtype == FLOAT
 
 
-def _require_known(nodes: Sequence[Node], path: Path) -> None:
+def _require_known(nodes: Sequence[NetworkNode], path: Path) -> None:
     unknown: dict[str, list[str]] = {}
     for node in nodes:
         if node.op not in KNOWN_OPS:
@@ -152,7 +156,7 @@ def _require_known(nodes: Sequence[Node], path: Path) -> None:
 
 def _require_usable(
     builder: NetworkBuilder,
-    nodes: Sequence[Node],
+    nodes: Sequence[NetworkNode],
     inputs: Sequence[str],
     outputs: Sequence[str],
     varying: set[str],
@@ -239,7 +243,7 @@ def _layer(
     )
 
 
-def _random(builder: NetworkBuilder, name: str, nodes: Sequence[Node]) -> dict[str, Any]:
+def _random(builder: NetworkBuilder, name: str, nodes: Sequence[NetworkNode]) -> dict[str, Any]:
     """Bytes take all their values, and floats all that the network's first quantisation tells."""
     type = builder.samples[name].dtype
     if type in BYTES:

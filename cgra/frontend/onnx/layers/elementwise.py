@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import Affine, NetworkBuilder, Node, Pending
+from cgra.frontend.onnx.builder import ChannelAffine, NetworkBuilder, NetworkNode, Pending
 from cgra.frontend.onnx.layers.copying import by_table, copy, each_element
 from cgra.frontend.onnx.layers.products import with_affine
 from cgra.frontend.onnx.loops import axes_over, element, nest
@@ -17,7 +17,7 @@ from cgra.frontend.onnx.scaling import Output, centred, clamped, from_integer, f
 from cgra.frontend.onnx.tensors import Array, Constant, Tensor
 
 
-class Function(NamedTuple):
+class ElementFunction(NamedTuple):
     """A function of one element `x`: in C, for a table, and the defaults of its attributes."""
 
     text: str
@@ -28,42 +28,42 @@ class Function(NamedTuple):
 _erf = np.vectorize(math.erf)
 
 FUNCTIONS = {
-    "Abs": Function("fabsf({x})", np.abs),
-    "Ceil": Function("ceilf({x})", np.ceil),
-    "Cos": Function("cosf({x})", np.cos),
-    "Elu": Function(
+    "Abs": ElementFunction("fabsf({x})", np.abs),
+    "Ceil": ElementFunction("ceilf({x})", np.ceil),
+    "Cos": ElementFunction("cosf({x})", np.cos),
+    "Elu": ElementFunction(
         "{x} < 0 ? {alpha} * (expf({x}) - 1) : {x}",
         lambda x, alpha: np.where(x < 0, alpha * np.expm1(x), x),
         {"alpha": 1.0},
     ),
-    "Erf": Function("erff({x})", _erf),
-    "Exp": Function("expf({x})", np.exp),
-    "Floor": Function("floorf({x})", np.floor),
-    "HardSigmoid": Function(
+    "Erf": ElementFunction("erff({x})", _erf),
+    "Exp": ElementFunction("expf({x})", np.exp),
+    "Floor": ElementFunction("floorf({x})", np.floor),
+    "HardSigmoid": ElementFunction(
         "fminf(fmaxf({alpha} * {x} + {beta}, 0), 1)",
         lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1),
         {"alpha": 0.2, "beta": 0.5},
     ),
-    "HardSwish": Function(
+    "HardSwish": ElementFunction(
         "{x} * fminf(fmaxf({x} * (1.0f / 6) + 0.5f, 0), 1)",
         lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
     ),
-    "LeakyRelu": Function(
+    "LeakyRelu": ElementFunction(
         "{x} < 0 ? {alpha} * {x} : {x}",
         lambda x, alpha: np.where(x < 0, alpha * x, x),
         {"alpha": 0.01},
     ),
-    "Log": Function("logf({x})", np.log),
-    "Neg": Function("-{x}", np.negative),
-    "Reciprocal": Function("1 / {x}", np.reciprocal),
-    "Round": Function("rintf({x})", np.rint),
-    "Sigmoid": Function("1 / (1 + expf(-{x}))", lambda x: 1 / (1 + np.exp(-x))),
-    "Sin": Function("sinf({x})", np.sin),
-    "Softplus": Function(
+    "Log": ElementFunction("logf({x})", np.log),
+    "Neg": ElementFunction("-{x}", np.negative),
+    "Reciprocal": ElementFunction("1 / {x}", np.reciprocal),
+    "Round": ElementFunction("rintf({x})", np.rint),
+    "Sigmoid": ElementFunction("1 / (1 + expf(-{x}))", lambda x: 1 / (1 + np.exp(-x))),
+    "Sin": ElementFunction("sinf({x})", np.sin),
+    "Softplus": ElementFunction(
         "fmaxf({x}, 0) + logf(1 + expf(-fabsf({x})))", lambda x: np.logaddexp(x, 0)
     ),
-    "Sqrt": Function("sqrtf({x})", np.sqrt),
-    "Tanh": Function("tanhf({x})", np.tanh),
+    "Sqrt": ElementFunction("sqrtf({x})", np.sqrt),
+    "Tanh": ElementFunction("tanhf({x})", np.tanh),
 }
 
 # The C for two operands. An op that takes more applies it from the left.
@@ -84,12 +84,12 @@ _MAY_GIVE_NAN = ("Div", "Log", "Pow", "Sqrt")
 _LEAST_SHIFT = 12
 
 
-def function(builder: NetworkBuilder, node: Node) -> Pending:
+def function(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     source = builder.tensor(node.inputs[0])
     text, values, defaults = FUNCTIONS[node.op]
     given = {name: float(node.attributes.get(name, value)) for name, value in defaults.items()}
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         if source.is_quantised and output.tensor.is_quantised:
             by_table(builder.program, source, output, lambda x: values(x, **given))
             return
@@ -106,7 +106,7 @@ def function(builder: NetworkBuilder, node: Node) -> Pending:
     return Pending(node, layout, write, layout)
 
 
-def pending_of(builder: NetworkBuilder, node: Node) -> Pending:
+def pending_of(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     """The layer that makes the node's first input if that is still pending, or else a copy."""
     value = builder.value(node.inputs[0])
     if isinstance(value, Pending):
@@ -116,7 +116,7 @@ def pending_of(builder: NetworkBuilder, node: Node) -> Pending:
     return Pending(node, layout, lambda output, _: copy(builder.program, source, output), layout)
 
 
-def clip(builder: NetworkBuilder, node: Node) -> Pending:
+def clip(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     """Relu too."""
     bounds = [0.0 if node.op == "Relu" else -math.inf, math.inf]
     for at, name in enumerate(("min", "max")):
@@ -130,7 +130,7 @@ def clip(builder: NetworkBuilder, node: Node) -> Pending:
     return replace(pending, low=low, high=high)
 
 
-def batch_normalisation(builder: NetworkBuilder, node: Node) -> Pending:
+def batch_normalisation(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     if node.attributes.get("training_mode") or any(node.outputs[1:]):
         raise builder.refusal(node, "it is in training mode", "export the network for inference")
     shape = (-1, *[1] * (len(builder.shape_of(node)) - 2))
@@ -147,7 +147,7 @@ def batch_normalisation(builder: NetworkBuilder, node: Node) -> Pending:
     return _broadcast(builder, node, operands, lambda x: f"{x[0]} * {x[1]} + {x[2]}")
 
 
-def arithmetic(builder: NetworkBuilder, node: Node) -> Pending:
+def arithmetic(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     if fused := _fused(builder, node):
         return fused
     operands = [builder.tensor(name) for name in node.inputs]
@@ -158,7 +158,7 @@ def arithmetic(builder: NetworkBuilder, node: Node) -> Pending:
     return _broadcast(builder, node, operands, lambda values: reduce(text.format, values))
 
 
-def _fused(builder: NetworkBuilder, node: Node) -> Pending | None:
+def _fused(builder: NetworkBuilder, node: NetworkNode) -> Pending | None:
     """A bias or a gain for each channel, as frameworks write them after a product."""
     if node.op not in ("Add", "Sub", "Mul", "Div"):
         return None
@@ -177,7 +177,7 @@ def _fused(builder: NetworkBuilder, node: Node) -> Pending | None:
 
 def _broadcast(
     builder: NetworkBuilder,
-    node: Node,
+    node: NetworkNode,
     operands: Sequence[Tensor],
     in_floats: Callable[[Sequence[str]], str],
 ) -> Pending:
@@ -186,7 +186,7 @@ def _broadcast(
     layout = Tensor.new(shape, order=whole[0].order if whole else None)
     named = {f"in{at}": each.broadcast(shape) for at, each in enumerate(operands)}
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         routine = Routine(node.op.lower())
         for name, each in named.items():
             routine.reads(name, each)

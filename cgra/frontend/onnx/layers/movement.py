@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import Affine, NetworkBuilder, Node, Pending, Value
+from cgra.frontend.onnx.builder import ChannelAffine, NetworkBuilder, NetworkNode, Pending, Value
 from cgra.frontend.onnx.layers.copying import copy
 from cgra.frontend.onnx.loops import Axis, nest
 from cgra.frontend.onnx.program import Routine
@@ -22,7 +22,7 @@ SELECTIONS = (
 )
 
 
-def rearrange(builder: NetworkBuilder, node: Node) -> Value:
+def rearrange(builder: NetworkBuilder, node: NetworkNode) -> Value:
     """A transposition or a reshape, which a pending layer passes through."""
     name = node.inputs[0]
     if any(builder.readers[each] for each in node.outputs[1:] if each):
@@ -49,7 +49,7 @@ def rearrange(builder: NetworkBuilder, node: Node) -> Value:
     return result
 
 
-def select(builder: NetworkBuilder, node: Node) -> Value:
+def select(builder: NetworkBuilder, node: NetworkNode) -> Value:
     """Defines the outputs after the first itself."""
     if node.op in ("Resize", "Upsample"):
         mode = node.attributes.get("mode", "nearest")
@@ -68,7 +68,7 @@ def select(builder: NetworkBuilder, node: Node) -> Value:
 
 
 def _gathered(
-    builder: NetworkBuilder, node: Node, name: str, source: Tensor, offsets: Array
+    builder: NetworkBuilder, node: NetworkNode, name: str, source: Tensor, offsets: Array
 ) -> Tensor:
     order = source.order if offsets.ndim == len(source.shape) else list(range(offsets.ndim))
     result = Tensor.new(offsets.shape, order=order).coded_like(source)
@@ -81,7 +81,7 @@ def _gathered(
     return result
 
 
-def pad(builder: NetworkBuilder, node: Node) -> Value:
+def pad(builder: NetworkBuilder, node: NetworkNode) -> Value:
     if node.attributes.get("mode", "constant") != "constant":
         return select(builder, node)
     source = builder.tensor(node.inputs[0])
@@ -109,12 +109,12 @@ def pad(builder: NetworkBuilder, node: Node) -> Value:
     return result
 
 
-def concatenate(builder: NetworkBuilder, node: Node) -> Pending:
+def concatenate(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     parts = [builder.tensor(name) for name in node.inputs]
     shape = builder.shape_of(node)
     axis = node.attributes["axis"] % len(shape)
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         starts = [0] * len(shape)
         for part in parts:
             place = output.tensor.box(starts, part.shape)

@@ -7,22 +7,24 @@ from math import inf, prod
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import Affine, NetworkBuilder, Node, Pending
-from cgra.frontend.onnx.layers.windows import Window, channels_last
+from cgra.frontend.onnx.builder import ChannelAffine, NetworkBuilder, NetworkNode, Pending
+from cgra.frontend.onnx.layers.windows import SlidingWindow, channels_last
 from cgra.frontend.onnx.loops import Axis, axes_over, element, merged, nest, over_window, subscript
 from cgra.frontend.onnx.program import Program, Routine
 from cgra.frontend.onnx.scaling import Output, centred, from_integer, from_real, one_or_each, real
 from cgra.frontend.onnx.tensors import FLOAT, Array, Tensor
 
 
-def pool(builder: NetworkBuilder, node: Node) -> Pending:
+def pool(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     source = builder.tensor(node.inputs[0])
     if any(builder.readers[name] for name in node.outputs[1:] if name):
         raise builder.refusal(node, "its output of indices is used")
-    window = Window.of(builder, node, source.shape[2:], tuple(node.attributes["kernel_shape"]))
+    window = SlidingWindow.of(
+        builder, node, source.shape[2:], tuple(node.attributes["kernel_shape"])
+    )
     is_maximum = node.op == "MaxPool"
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         staged = window.staged(builder.program, source, source, -inf if is_maximum else 0)
         positions = window.position_axes(staged, output.tensor)
         channels = Axis("c", source.shape[1], {"in": 1, "out": 1})
@@ -40,7 +42,7 @@ def pool(builder: NetworkBuilder, node: Node) -> Pending:
     return Pending(node, layout, write, layout, amplification=0 if is_maximum else 1)
 
 
-def _counts(window: Window, source: Tensor, with_padding: bool) -> Array:
+def _counts(window: SlidingWindow, source: Tensor, with_padding: bool) -> Array:
     """How many taps count for the mean at each position. Those that `ceil_mode` adds never do."""
     along = []
     for axis, extent in enumerate(source.shape[2:]):
@@ -52,7 +54,7 @@ def _counts(window: Window, source: Tensor, with_padding: bool) -> Array:
     return np.asarray(reduce(np.multiply.outer, along))
 
 
-def reduction(builder: NetworkBuilder, node: Node) -> Pending:
+def reduction(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     source = builder.tensor(node.inputs[0])
     reduced = _reduced_axes(builder, node, len(source.shape))
     kept = [axis for axis in source.order if axis not in reduced]
@@ -62,7 +64,7 @@ def reduction(builder: NetworkBuilder, node: Node) -> Pending:
     gain = 1.0 if node.op == "ReduceSum" else 1 / count
     is_maximum = "Max" in node.op
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         outer = axes_over({"in": source, "out": output.tensor}, kept)
         inner = axes_over({"in": source}, (axis for axis in source.order if axis in reduced), "k")
         if is_maximum:
@@ -75,7 +77,7 @@ def reduction(builder: NetworkBuilder, node: Node) -> Pending:
     return Pending(node, layout, write, view, amplification=0 if is_maximum else count * gain)
 
 
-def _reduced_axes(builder: NetworkBuilder, node: Node, rank: int) -> set[int]:
+def _reduced_axes(builder: NetworkBuilder, node: NetworkNode, rank: int) -> set[int]:
     if node.op.startswith("Global"):
         return set(range(2, rank))
     given = builder.optional(node, 1, "the axes")
@@ -127,7 +129,7 @@ def _maximum(
     program.call(routine, nest(outer, [start, *steps, f"{element('out', outer)} = {result};"]))
 
 
-def arg_max(builder: NetworkBuilder, node: Node) -> Tensor:
+def arg_max(builder: NetworkBuilder, node: NetworkNode) -> Tensor:
     source = builder.tensor(node.inputs[0])
     axis = node.attributes.get("axis", 0) % len(source.shape)
     shape = tuple(1 if at == axis else n for at, n in enumerate(source.shape))

@@ -5,22 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import Affine, NetworkBuilder, Node, Pending
+from cgra.frontend.onnx.builder import ChannelAffine, NetworkBuilder, NetworkNode, Pending
 from cgra.frontend.onnx.layers.copying import copy
 from cgra.frontend.onnx.layers.weighted import Filters, channel_by_channel, dot_products
-from cgra.frontend.onnx.layers.windows import Window, channels_last
+from cgra.frontend.onnx.layers.windows import SlidingWindow, channels_last
 from cgra.frontend.onnx.loops import Axis, axes_over, element, merged, nest
 from cgra.frontend.onnx.program import Routine
 from cgra.frontend.onnx.scaling import INT32_MAX, Output, centred, from_integer, from_real, real
 from cgra.frontend.onnx.tensors import Array, Constant, Tensor
 
 
-def convolution(builder: NetworkBuilder, node: Node) -> Pending:
+def convolution(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     source = builder.tensor(node.inputs[0])
     given = builder.constant(node, 1, "the weights")
     count, channels, *taps = given.shape
     groups = node.attributes.get("group", 1)
-    window = Window.of(builder, node, source.shape[2:], tuple(taps))
+    window = SlidingWindow.of(builder, node, source.shape[2:], tuple(taps))
     weights = _rearranged(given, lambda each: np.moveaxis(each, 1, -1).reshape(count, -1))
 
     def write(output: Output, filters: Filters) -> None:
@@ -45,7 +45,7 @@ def convolution(builder: NetworkBuilder, node: Node) -> Pending:
     )
 
 
-def gemm(builder: NetworkBuilder, node: Node) -> Pending:
+def gemm(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     left = builder.tensor(node.inputs[0])
     right = builder.settled(node.inputs[1])
     if node.attributes.get("transA"):
@@ -64,7 +64,7 @@ def gemm(builder: NetworkBuilder, node: Node) -> Pending:
     raise builder.refusal(node, why, "write it as MatMul, Mul and Add")
 
 
-def matrix_product(builder: NetworkBuilder, node: Node) -> Pending:
+def matrix_product(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     return _product(builder, node, builder.tensor(node.inputs[0]), builder.settled(node.inputs[1]))
 
 
@@ -77,20 +77,20 @@ def with_affine(pending: Pending, gain: Array, offset: Array) -> Pending | None:
     if np.broadcast_shapes(gain.shape, offset.shape, pending.shape) != pending.shape:
         return None
     channels = pending.view.offsets() % len(old.gain)
-    new = Affine(np.zeros(len(old.gain)), np.zeros(len(old.gain)))
+    new = ChannelAffine(np.zeros(len(old.gain)), np.zeros(len(old.gain)))
     for of_channel, given in zip(new, (gain, offset), strict=True):
         of_channel[channels] = given
         if not np.all(of_channel[channels] == given):
             return None
     return replace(
         pending,
-        affine=Affine(old.gain * new.gain, old.offset * new.gain + new.offset),
+        affine=ChannelAffine(old.gain * new.gain, old.offset * new.gain + new.offset),
         amplification=pending.amplification * float(np.abs(new.gain).max()),
     )
 
 
 def _product(
-    builder: NetworkBuilder, node: Node, left: Tensor, right: Tensor | Constant
+    builder: NetworkBuilder, node: NetworkNode, left: Tensor, right: Tensor | Constant
 ) -> Pending:
     if not isinstance(right, Constant):
         return _product_of_tensors(builder, node, left, right)
@@ -120,7 +120,7 @@ def _rearranged(weights: Constant, how: Callable[[Array], Array]) -> Constant:
 
 
 def _with_weights(
-    node: Node,
+    node: NetworkNode,
     source: Tensor,
     weights: Constant,
     bias: Array | None,
@@ -130,7 +130,7 @@ def _with_weights(
     """`weights` has a row for each filter."""
     count, row = weights.shape
 
-    def write_with(output: Output, affine: Affine | None) -> None:
+    def write_with(output: Output, affine: ChannelAffine | None) -> None:
         assert affine is not None
         write(output, Filters.of(source, weights, affine))
 
@@ -139,13 +139,17 @@ def _with_weights(
         layout,
         write_with,
         layout,
-        affine=Affine(np.ones(count), np.zeros(count) if bias is None else bias.astype(float)),
+        affine=ChannelAffine(
+            np.ones(count), np.zeros(count) if bias is None else bias.astype(float)
+        ),
         multiply_adds=layout.size * row,
         amplification=float(np.abs(weights.values).sum(axis=1).max()),
     )
 
 
-def _product_of_tensors(builder: NetworkBuilder, node: Node, a: Tensor, b: Tensor) -> Pending:
+def _product_of_tensors(
+    builder: NetworkBuilder, node: NetworkNode, a: Tensor, b: Tensor
+) -> Pending:
     """As numpy's `matmul`: a vector is a matrix of one row or column, and batches broadcast."""
     if len(a.shape) == 1:
         a = a.broadcast((1, *a.shape))
@@ -157,7 +161,7 @@ def _product_of_tensors(builder: NetworkBuilder, node: Node, a: Tensor, b: Tenso
     a = a.broadcast((*batch, rows, depth))
     b = b.broadcast((*batch, depth, columns))
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         routine = Routine("multiply_matrices")
         routine.reads("a", a)
         routine.reads("b", b)

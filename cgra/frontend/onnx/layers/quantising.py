@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import NetworkBuilder, Node, Value
+from cgra.frontend.onnx.builder import NetworkBuilder, NetworkNode, Value
 from cgra.frontend.onnx.layers.elementwise import pending_of
 from cgra.frontend.onnx.tensors import BYTES, FLOAT, Array, Buffer, Constant, Tensor
 
 
-def quantise(builder: NetworkBuilder, node: Node) -> Tensor:
+def quantise(builder: NetworkBuilder, node: NetworkNode) -> Tensor:
     scale, zero = _one_coding(builder, node)
     type = builder.samples[node.outputs[0]].dtype
     coded = Tensor(Buffer(type, 1), (), (), scale=scale, zero=zero)
@@ -20,7 +20,7 @@ def quantise(builder: NetworkBuilder, node: Node) -> Tensor:
     return replace(value, scale=1.0, zero=0)
 
 
-def dequantise(builder: NetworkBuilder, node: Node) -> Value:
+def dequantise(builder: NetworkBuilder, node: NetworkNode) -> Value:
     value = builder.settled(node.inputs[0])
     if isinstance(value, Tensor):
         scale, zero = _one_coding(builder, node)
@@ -39,7 +39,7 @@ def dequantise(builder: NetworkBuilder, node: Node) -> Value:
     return Constant(values, scales, codes)
 
 
-def cast(builder: NetworkBuilder, node: Node) -> Value:
+def cast(builder: NetworkBuilder, node: NetworkNode) -> Value:
     """A byte is read as the float of its value anyway."""
     before, after = (builder.samples[names[0]].dtype for names in (node.inputs, node.outputs))
     if before != after and not (before in BYTES and after == FLOAT):
@@ -47,7 +47,7 @@ def cast(builder: NetworkBuilder, node: Node) -> Value:
     return builder.value(node.inputs[0])
 
 
-def _coding(builder: NetworkBuilder, node: Node) -> tuple[Array, Array]:
+def _coding(builder: NetworkBuilder, node: NetworkNode) -> tuple[Array, Array]:
     scales = builder.constant(node, 1, "the scale").values.astype(float)
     zeros = builder.optional(node, 2, "the zero point")
     if not np.isfinite(scales).all():
@@ -55,7 +55,7 @@ def _coding(builder: NetworkBuilder, node: Node) -> tuple[Array, Array]:
     return scales, np.zeros(1) if zeros is None else zeros.astype(float)
 
 
-def _one_coding(builder: NetworkBuilder, node: Node) -> tuple[float, int]:
+def _one_coding(builder: NetworkBuilder, node: NetworkNode) -> tuple[float, int]:
     scales, zeros = map(np.unique, _coding(builder, node))
     if scales.size > 1 or zeros.size > 1:
         raise builder.refusal(

@@ -5,7 +5,7 @@ from math import frexp, prod
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import Affine, NetworkBuilder, Node, Pending
+from cgra.frontend.onnx.builder import ChannelAffine, NetworkBuilder, NetworkNode, Pending
 from cgra.frontend.onnx.loops import Axis, Lines, axes_over, element, nest
 from cgra.frontend.onnx.program import Routine
 from cgra.frontend.onnx.scaling import Output, clamped, from_real, real
@@ -20,14 +20,14 @@ _LONGEST_INTEGER_ROW = 2047
 _INTEGER_SCALES = (2.0**-16, 1.0)
 
 
-def softmax(builder: NetworkBuilder, node: Node) -> Pending:
+def softmax(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     source = builder.tensor(node.inputs[0])
     rank = len(source.shape)
     is_one_axis = node.attributes.get("opset", node.opset) >= _ONE_AXIS_SINCE
     first = node.attributes.get("axis", -1 if is_one_axis else 1) % rank
     row = [first] if is_one_axis else range(first, rank)
 
-    def write(output: Output, _: Affine | None) -> None:
+    def write(output: Output, _: ChannelAffine | None) -> None:
         routine = Routine("softmax")
         routine.reads("in", source)
         routine.writes("out", output.tensor)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cgra.frontend.onnx.builder import Affine
+from cgra.frontend.onnx.builder import ChannelAffine
 from cgra.frontend.onnx.loops import Axis, Lines, element, merged, nest, over_window, subscript
 from cgra.frontend.onnx.program import Routine, c_type
 from cgra.frontend.onnx.scaling import (
@@ -46,7 +46,7 @@ class Filters:
     rests: Array | None = None
 
     @classmethod
-    def of(cls, source: Tensor, weights: Constant, affine: Affine) -> "Filters":
+    def of(cls, source: Tensor, weights: Constant, affine: ChannelAffine) -> "Filters":
         """In integers where the input and the weights are quantised, and no sum can overflow."""
         if in_integers := _in_integers(source, weights, affine):
             return in_integers
@@ -74,7 +74,7 @@ class Filters:
         )
 
 
-def _in_integers(source: Tensor, weights: Constant, affine: Affine) -> Filters | None:
+def _in_integers(source: Tensor, weights: Constant, affine: ChannelAffine) -> Filters | None:
     steps = weights.scales
     if not source.is_quantised or steps is None or np.any(steps != steps[:, :1]):
         return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import prod
 
-from cgra.frontend.onnx.builder import NetworkBuilder, Node
+from cgra.frontend.onnx.builder import NetworkBuilder, NetworkNode
 from cgra.frontend.onnx.layers.copying import copy
 from cgra.frontend.onnx.loops import Axis
 from cgra.frontend.onnx.program import Program
@@ -17,7 +17,7 @@ def channels_last(rank: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Window:
+class SlidingWindow:
     """For each spatial axis: the window's extent and movement, and the padding at both ends."""
 
     taps: Shape
@@ -28,7 +28,9 @@ class Window:
     positions: Shape
 
     @classmethod
-    def of(cls, builder: NetworkBuilder, node: Node, extents: Shape, taps: Shape) -> "Window":
+    def of(
+        cls, builder: NetworkBuilder, node: NetworkNode, extents: Shape, taps: Shape
+    ) -> "SlidingWindow":
         rank = len(taps)
         given = node.attributes
         strides = tuple(given.get("strides") or [1] * rank)
