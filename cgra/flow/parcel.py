@@ -60,6 +60,11 @@ def pack(job: Job, compiled: Compiled, extra: Iterable[Path] = ()) -> Parcel:
         return os.path.relpath(path, base)
 
     data = with_paths(job.config.model_dump(exclude_unset=True), relative)
+    if not isinstance(compiled, Dfg) and compiled.network:
+        from cgra.frontend.onnx.reading import weight_files
+
+        # Each run reads them again, for its check against the runtime.
+        wanted += weight_files(real_path(job.kernel_path.parent) / job.kernel_path.name)
     files = {os.path.abspath(path): read_bytes(path) for path in wanted if os.path.isfile(path)}
     return Parcel(replace(job, config=RunConfig.model_validate(data), base=base), compiled, files)
 

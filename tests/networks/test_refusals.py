@@ -85,6 +85,13 @@ def test_forms_of_known_ops():
     assert "ONNX Runtime cannot run this network" in refusal()
 
 
+def test_a_network_has_no_functions_to_choose_from(cli):
+    net = Builder()
+    net.relu(net.input([4]))
+    done = cli("run", net.save("net.onnx"), "--function", "relu")
+    assert done.code == 2 and "function: net.onnx is a network, which runs as a whole" in done.err
+
+
 def test_a_crash_of_the_runtime(monkeypatch):
     net = Builder()
     net.relu(net.input([4]))
