@@ -6,12 +6,14 @@ from dataclasses import replace
 import pytest
 
 from cgra.dfg.interpret import interpret
+from cgra.dfg.ops.table import opcode
 from cgra.lower.model_rules import order_accesses
 from cgra.passes.context import PassContext
 from cgra.passes.memory.pad_rows import PadRows
 from tests.support.lowering import case
-from tests.support.pipelines import bounds, fabric
+from tests.support.pipelines import bounds, count, fabric
 from tests.support.random_passes import regular_case
+from tests.support.rewrites import rewritten
 
 # Each row gathers from `a`, and then stores its sum there.
 GATHER = """counts 3, $n; %start = nest.first.i64 1; %end = nest.last.i64 1
@@ -75,3 +77,14 @@ def test_random_nests_keep_their_meaning_and_every_distance_is_safe():
         for (first, second), distance in nearest_meetings(given, dfg).items():
             assert dependences.distance(dfg.by_name[first], dfg.by_name[second]) <= distance, seed
     assert changed >= 5
+
+
+def test_what_starts_again_with_each_row_needs_no_select_for_idle_iterations():
+    """Beside the sum there is an element that is loaded once for each row, and then held."""
+    held = "%y = load.i32 counter.ptr($a, 4, 0) if %start in a"
+    held += "; %h = select.i32 %start, %y, %h@1[0]; %u = mul.i32 %x, %h"
+    text = GATHER.replace("%u = mul.i32 %x, %x", held)
+    for passes in ("pad-rows(3)", "unroll(2)"):
+        dfg = rewritten(text.replace("3, $n", "3, 5"), passes)
+        assert count(dfg, "select") == 2
+        assert not any(node.opcode == opcode("and", "i1") for node in dfg.nodes)
