@@ -24,6 +24,8 @@ from cgra.frontend.onnx.tensors import FLOAT, Array, Constant, Tensor, Type
 
 # Their sums, pointers and the input fit the registers of any 32-bit CPU.
 _FILTERS_AT_ONCE = 4
+# A filter of two words still needs a schedule, which unrolls its loop fully.
+_LONGEST_UNROLLED = 8
 # A bias may be off by so much of the result's step, which keeps the result within one.
 _NEGLIGIBLE_STEPS = 0.25
 # So few rows or columns of a window are not worth a loop of their own.
@@ -114,8 +116,8 @@ def dot_products(
 ) -> Lines:
     """Each group of filters reads the input `group_step` further than the one before."""
     finish = _declare(routine, source, filters, output)
-    routine.is_tiled_for_bytes = filters.weights.dtype == np.int8
     count, row = filters.weights.shape
+    routine.is_tiled_for_bytes = filters.weights.dtype == np.int8 and row > _LONGEST_UNROLLED
     count //= groups
     type = c_type(filters.sum_type)
     inner, written_out = _with_short_side_apart(merged(taps))
