@@ -17,14 +17,14 @@ from cgra.dfg.scalars import Scalar
 _FURTHEST = 1 << 26
 
 
-class Reach(NamedTuple):
+class ConstantReach(NamedTuple):
     """How far a form gets below and above its start."""
 
     down: int
     up: int
 
 
-def constant_reach(space: IterationSpace, form: Polynomial) -> Reach | None:
+def constant_reach(space: IterationSpace, form: Polynomial) -> ConstantReach | None:
     steps = space.steps(form)
     if steps is None or not space.counts:
         return None
@@ -37,7 +37,7 @@ def constant_reach(space: IterationSpace, form: Polynomial) -> Reach | None:
         moved = step.constant * (count.constant - 1)
         down += min(moved, 0)
         up += max(moved, 0)
-    return Reach(down, up) if is_near(up - down) else None
+    return ConstantReach(down, up) if is_near(up - down) else None
 
 
 def is_near(distance: int) -> bool:
