@@ -149,4 +149,4 @@ def test_without_the_extra():
     Path("net.onnx").touch()
     code = "import sys; sys.modules['onnxruntime'] = None; import cgra.__main__ as m; m.main()"
     done = subprocess.run([sys.executable, "-c", code, "run", "net.onnx"], capture_output=True)
-    assert done.returncode == 2 and b"pip install 'cgra[onnx]'" in done.stderr
+    assert done.returncode == 2 and b"pip install '.[onnx]'" in done.stderr

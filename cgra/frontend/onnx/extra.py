@@ -12,7 +12,8 @@ try:
     import onnxruntime
 except ImportError as error:
     raise InputError(
-        f"a network in ONNX needs the package '{error.name}'", "pip install 'cgra[onnx]'"
+        f"a network in ONNX needs the package '{error.name}'",
+        "install cgra with its extra: pip install '.[onnx]'",
     ) from None
 
 onnxruntime.disable_telemetry_events()
