@@ -30,14 +30,13 @@ static int is_worth_whole(const struct account *account) {
   word set_up = account->misses * (control->dma_setup + control->transfer_cycles);
   /* A stream that is past its middle has too little left to repay the whole. */
   int nears_end = account->bytes > size / 2 && account->bytes <= size;
-  return !account->is_closed && !nears_end && set_up * control->beat_bytes >= size;
+  return !nears_end && set_up * control->beat_bytes >= size;
 }
 
 /* Short rows are packed to spread over the banks, and would meet in one at the host's strides. */
 static int may_be_whole(const struct need *need, word room) {
   if (need->box.rank > 1 && control->banks > 1 && need->box.count[0] < (number)control->bank_row) return 0;
-  word size = need->object->size;
-  return size <= control->capacity / WHOLE_DIVISOR && held_bytes + size + room <= control->capacity;
+  return held_bytes + need->object->size + room <= control->capacity;
 }
 
 static void evict_parts(const struct need *whole) {
@@ -68,6 +67,9 @@ static void note_miss(struct LoopRecord *loop, const struct need *need, word roo
   struct slide slide;
   if (!control->beat_bytes || (holder_of(need, &box, &slide) && !slide.added)) return;
   struct account *account = account_of(need->object);
+  if (account->is_closed || need->object->size > control->capacity / WHOLE_DIVISOR) return;
+  /* Two tests and two sums take about what a region's look-up does, and one value more. */
+  if (control->region_cycles) host_works(loop, control->region_cycles + control->value_cycles);
   if (is_worth_whole(account) && may_be_whole(need, room)) {
     account->is_closed = 1;
     return bring_whole(loop, need);
