@@ -66,7 +66,8 @@ def test_mistakes(text, message):
 
 
 def test_every_pass_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/passes.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "passes.md").read_text() + (docs / "nests.md").read_text()
     assert all(f"| `{name}" in manual for name in describe_passes())
 
 
