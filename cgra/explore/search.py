@@ -35,7 +35,7 @@ _TRIMMING_SHARE = 0.25
 _PROBING_SHARE = 0.25
 # The front is filled in up to this factor from the best design, by the first figure.
 _FRONT_REACH = 1.6
-# Trimming takes about an eighth off a design, so one may be this much too large and yet end best.
+# Trimming takes up to an eighth off a design, so one may be this much too large and yet end best.
 _OVERSIZE = 1.12
 # A design that is a doubling away from every run may be so much better than it is priced.
 _BENEFIT_OF_DOUBT = 0.05
