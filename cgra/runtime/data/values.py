@@ -25,7 +25,7 @@ Shape = tuple[int, ...]
 
 # Small, so that sums and products do not overflow, which C leaves undefined.
 _DEFAULT_RANGES = {"i": (-100, 100), "u": (0, 255), "f": (-1.0, 1.0), "b": (0, 1)}
-# The share of edge values from trial 1 on, as docs/runtime.md states.
+# The share of edge values from trial 1 on, as docs/configs.md states.
 _EDGE_SHARE = 0.25
 _CHUNK = 1 << 20
 
