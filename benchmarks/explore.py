@@ -18,6 +18,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import psutil
 from yosys import yosys_gates
@@ -36,7 +37,8 @@ from cgra.models.schema import CLASSES, PACKED_CLASSES, Model
 from cgra.sweep.store import Store
 
 PARTS = ("search", "grid", "random", "hardware")
-SHAPES = [(rows, cols) for rows in range(1, 9) for cols in range(1, 9) if cols <= rows <= 3 * cols]
+# A PE with whole classes is so large that five may be all that fit, so one column is a shape too.
+SHAPES = [(rows, cols) for rows in range(1, 9) for cols in range(1, 9) if cols <= rows <= 5 * cols]
 WIDTHS = (16, 32, 64)
 MEMORY_SIZES = [1024 << power for power in range(8)]
 # The grid is swept with the start's registers and contexts, and again with these.
@@ -48,7 +50,10 @@ TUNING = {
     "topology": ("mesh", "torus", "one-hop", "diagonal"),
     "memory_at": ("left", "all"),
     "banks": (4, 8, 16),
+    "initial_values": (1, 2, 4),
 }
+# It is also tried with each of these classes taken away, or given to it.
+TUNED_CLASSES = ("mul", "wide_mul", "packed", "packed_mul")
 # Random search spends nothing on a design that has less than this share of the area it may have.
 LEAST_FILL = 0.7
 # It gives up on a space in which so few designs fit.
@@ -94,8 +99,9 @@ def run_designs(plan, evaluator, proposals):
 
 
 def fastest(plan, designs):
+    """Of those that are as fast, the smallest."""
     front = front_of(designs, plan.aims)
-    return min(front, key=lambda design: design.figures[CYCLES], default=None)
+    return min(front, key=lambda each: (each.figures[CYCLES], each.figures[AREA]), default=None)
 
 
 def described(design):
@@ -139,10 +145,11 @@ def largest_arrays(result, choice):
 def grid_choices(result):
     """A class that the start's graphs do not use is dropped. Wide products and lanes may be."""
     start = result.start
-    used = {class_of(op) for demand in start.demands.values() for op in demand.ops}
+    used = set(map(class_of, start.needed_ops))
     optional = [{"wide_mul"}, set(PACKED_CLASSES)]
     drops = itertools.product(*([set(), each] for each in optional if each & used))
-    own = {key: getattr(start.model, key) for key in ("registers", "contexts", "topology")}
+    keys = ("registers", "contexts", "topology", "initial_values")
+    own = {key: getattr(start.model, key) for key in keys}
     own |= {"memory_at": "left", "banks": start.model.memory.banks}
     lean = own | LEAN | {"initial_values": result.best.model.initial_values}
     for dropped, width, others in itertools.product(drops, WIDTHS, (own, lean)):
@@ -159,13 +166,24 @@ def against_grid(result, evaluator):
         return
     compare_with_uniform(result, uniform, f"grid of {len(arrays)} arrays")
     count = len(arrays)
-    for key, values in TUNING.items():
+    for key in ("classes", *TUNING):
         choice = uniform.proposal.parameters
+        values = TUNING.get(key) or [choice["classes"] ^ {name} for name in TUNED_CLASSES]
         others = [choice | {key: value} for value in values if value != choice[key]]
         arrays = [array for each in others for array in largest_arrays(result, each)]
         uniform = fastest(plan, [uniform, *run_designs(plan, evaluator, arrays)])
         count += len(arrays)
-    compare_with_uniform(result, uniform, f"tuned, {count} in all")
+    arrays = with_less_memory(result, uniform)
+    uniform = fastest(plan, [uniform, *run_designs(plan, evaluator, arrays)])
+    compare_with_uniform(result, uniform, f"tuned, {count + len(arrays)} in all")
+
+
+def with_less_memory(result, uniform):
+    """Memory that only fills the limit would flatter the designs that are as fast in less area."""
+    model = uniform.model
+    shape = uniform.proposal.parameters, model.rows, model.cols
+    sizes = [size for size in MEMORY_SIZES if size < model.memory.size]
+    return [uniform_array(result.start.model, *shape, size) for size in sizes]
 
 
 def compare_with_uniform(result, uniform, title):
@@ -175,12 +193,28 @@ def compare_with_uniform(result, uniform, title):
     print(f"{title}: the best has {described(uniform)}")
     print("  " + " ".join(f"{key}={value}" for key, value in choice.items()))
     print(f"  cycles {result.best.figures[CYCLES] / uniform.figures[CYCLES]:.3f}x its (aim 0.8)")
+    print(f"  summed over the kernels, {summed(result.best) / summed(uniform):.3f}x")
+    loading = (f"{loading_share(design):.1%}" for design in (result.best, uniform))
+    print("  loading configurations takes {} of the best's cycles, and {} of its".format(*loading))
     as_fast = [d for d in result.front if d.figures[CYCLES] <= uniform.figures[CYCLES]]
     if smallest := min(as_fast, key=lambda design: design.figures[AREA], default=None):
         share = smallest.figures[AREA] / uniform.figures[AREA]
         print(f"  as fast in {share:.3f}x its area (aim 0.7): {described(smallest)}", flush=True)
     else:
         print("  no design of the front is as fast", flush=True)
+
+
+def summed(design):
+    return sum(outcome.figure(CYCLES) for outcome in design.outcomes.values())
+
+
+def loading_share(design):
+    """A context loads in the same time on any array, which favours one with more PEs."""
+    shares = (
+        sum(loop.ii * loop.loads for loop in demand.loops) / design.outcomes[run].figure(CYCLES)
+        for run, demand in design.demands.items()
+    )
+    return design.model.costs.configure_per_context * fmean(shares)
 
 
 def random_search(result, evaluator, seed):
@@ -204,6 +238,8 @@ def random_search(result, evaluator, seed):
         fits = sketch and LEAST_FILL * limit <= sketch.area <= limit
         if fits and (design := space.design(parameters)):
             drawn[design.key] = design
+    else:
+        print(f"random: NOT FAIR: only {len(drawn)} designs of {MOST_DRAWS:,} draws fit")
     return [*search.designs, *run_designs(plan, evaluator, list(drawn.values()))]
 
 
