@@ -12,8 +12,8 @@ operands, so only a conversion names one: that of its result. Line ends mean not
 from functools import cache
 
 from cgra.dfg.formats.text_scanner import Scanner
-from cgra.dfg.formats.text_values import WORD, number_text
-from cgra.dfg.ops.lookup import entries_of, inputs_of, is_lookup, lookup_step
+from cgra.dfg.formats.text_values import WORD
+from cgra.dfg.ops.lookup import lookup_step
 from cgra.dfg.ops.opcode import Body, BodyStep, Const, Op, Opcode
 from cgra.dfg.ops.table import OPS, operand_types
 from cgra.dfg.types import PTR, Type, is_float, is_type
@@ -40,47 +40,6 @@ def parse_body(text: str) -> Body:
         line = text.count("\n", 0, reader.scanner.at) + 1
         hint = f"; {error.hint}" if error.hint else ""
         raise ValueError(f"line {line} of the body{error.message}{hint}") from None
-
-
-def model_entry(body: Body, at: object = "all", latency: int = 1) -> dict[str, object]:
-    """What a model needs under `custom_ops.NAME` to have this op."""
-    return {"at": at, "latency": latency, "body": written_body(body)}
-
-
-def written_body(body: Body) -> str:
-    """Text that `parse_body` reads as the same function. Nested bodies are written out."""
-    inputs = [f"x{number}" for number in range(len(body.parameters))]
-    typed = (f"{name}: {type}" for name, type in zip(inputs, body.parameters, strict=True))
-    lines = [f"({', '.join(typed)})"]
-    result = _write_steps(body, inputs, lines)
-    lines[-1] = lines[-1].removeprefix(f"{result} = ")
-    return "".join(f"{line}\n" for line in lines)
-
-
-def _write_steps(body: Body, inputs: list[str], lines: list[str]) -> str:
-    names = list(inputs)
-    for step in body.steps:
-        code = step.opcode
-        operands = [
-            names[each] if isinstance(each, int) else f"{number_text(each)}:{each.type}"
-            for each in inputs_of(step)
-        ]
-        if code.body is not None:
-            names.append(_write_steps(code.body, operands, lines))
-            continue
-        if is_lookup(step):
-            table = f"table{len(lines)}"
-            lines.append(
-                f"{table}: {code.type} = [{', '.join(map(number_text, entries_of(step)))}]"
-            )
-            term = f"{table}[{operands[0]}]"
-        else:
-            named = {"T": code.type, "S": code.on}.get(_named_letter(OPS[code.name]), "")
-            head = ".".join(filter(None, (code.name, code.condition, named)))
-            term = f"{head}({', '.join(operands)})"
-        names.append(f"v{len(lines)}")
-        lines.append(f"{names[-1]} = {term}")
-    return names[-1]
 
 
 def _named_letter(op: Op) -> str:

@@ -59,7 +59,7 @@ def _program(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Map C and LLVM IR kernels onto a CGRA, simulate them, and compare every bit with the CPU."""
+    """Run C, LLVM IR, MLIR and ONNX kernels on a simulated CGRA, and compare with the CPU."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

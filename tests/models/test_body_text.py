@@ -1,15 +1,13 @@
-"""The text of a custom op's body: what it means, its errors, and writing it from a graph's."""
+"""The text of a custom op's body: what it means, and its errors."""
 
 import re
 
 import pytest
 
-from cgra.dfg.formats.text_scanner import Scanner
 from cgra.dfg.ops.opcode import Opcode
 from cgra.dfg.ops.table import evaluate
 from cgra.errors import InputError
-from cgra.models.body_text import model_entry, parse_body, written_body
-from cgra.models.expand import expand
+from cgra.models.body_text import parse_body
 from cgra.models.load import load_model
 
 CASES = [
@@ -31,24 +29,13 @@ def value(body, operands):
 
 
 @pytest.mark.parametrize(("text", "operands", "result"), CASES)
-def test_a_body_computes_its_steps_and_is_written_back(text, operands, result):
+def test_a_body_computes_its_steps(text, operands, result):
     body = parse_body(text)
     assert value(body, operands) == result
-    assert parse_body(written_body(body)) == body
 
 
 def test_equal_terms_are_one_step():
     assert len(parse_body("(a: i32) mul(add(a, 1), add(a, 1))").steps) == 2
-
-
-def test_a_graphs_body_becomes_a_models_entry():
-    text = (
-        "x.i32{i32, i32; mac.i32{i32, i32; mul.i32 #0, #1; add.i32 #2, 5} #1, #0; xor.i32 #2, #0}"
-    )
-    body = Scanner(text, "", {}).opcode().body
-    fabric = expand(load_model("hycube4x4", {"custom_ops": {"x": model_entry(body, "left", 2)}}))
-    assert value(fabric.bodies["x"], [3, 4]) == value(body, [3, 4]) == 17 ^ 3
-    assert [fabric.units[unit].ops["x"].latency for unit in fabric.units_with["x"]] == [2] * 4
 
 
 @pytest.mark.parametrize(
