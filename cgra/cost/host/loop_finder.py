@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from cgra.cost.host.record import Offload
 from cgra.frontend.cfg import Cfg, Loop
-from cgra.frontend.extract.loops import SourceLoop
+from cgra.frontend.extract.loops import HostLoop, SourceLoop
 from cgra.frontend.kernel import SourceSpan
 from cgra.llvmir.instruction import IrInstruction
 from cgra.llvmir.module import Block, Function, Module
@@ -59,7 +59,7 @@ class LoopFinder:
         has_all_spans = len(self._starts) == len(cfg.loops) and not self._has_twins()
         self.by_source: bool = has_all_calls and has_all_spans
         for each in listed:
-            if not each.levels[0].blocks:
+            if not each.levels[0].blocks and not _is_absorbed(each):
                 self._add_hidden(each)
         self._found: dict[Trail, Loop | None] = {}
         self._numbers = {loop: at for at, loop in enumerate((None, *cfg.loops), _OUTSIDE)}
@@ -165,6 +165,11 @@ class LoopFinder:
             ]
             if within:
                 yield max(within, key=lambda pair: (pair[0].first, _closeness(pair[1])))[1]
+
+
+def _is_absorbed(loop: SourceLoop) -> bool:
+    """Its code is now part of the loop round it, and so are its cycles in either program."""
+    return isinstance(loop, HostLoop) and not loop.has_work and loop.levels[0].parent is not None
 
 
 def _launched_in(block: Block, offloads: Sequence[Offload]) -> Loop | None:

@@ -98,7 +98,8 @@ def _removed(
 ) -> Iterator[HiddenLoop]:
     """Those of which nothing is left but, at most, code that is now part of another loop."""
     absorbers: dict[SourceSpan, Loop] = {}
-    for label, loop in homes.items():
+    # Inner loops come last and win: an outer one has only what was hoisted out of them.
+    for label, loop in sorted(homes.items(), key=lambda home: -len(home[1].blocks)):
         for instruction in filter(_is_work, cfg.blocks[label].instructions):
             absorbers |= {instance.span: loop for instance in instances.of(instruction)}
     for span in spans:
