@@ -44,23 +44,22 @@ def passes() -> None:
     _print_list(describe_passes(), as_json=False)
 
 
+@o.with_config_options(o.FOR_KERNELS)
 def init(
     kernel: Annotated[
         Path, typer.Argument(metavar="KERNEL", help="A .c, .cpp, .ll, .bc, .mlir or .onnx file.")
     ],
+    given: o.ConfigOptions,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write a new file, in any folder."),
     ] = None,
-    model: o.Model = None,
-    function: o.Function = None,
-    settings: o.Set = None,
 ) -> None:
     """Print a run config for a kernel, ready to edit."""
     from cgra.files import write_whole
     from cgra.flow.template import config_template
 
-    overrides = o.overrides(settings, model=model, function=function)
+    overrides = given.overrides()
     if output is None:
         print(config_template(kernel, overrides), end="")
     elif os.path.isfile(output):

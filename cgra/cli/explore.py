@@ -16,17 +16,15 @@ if TYPE_CHECKING:
     from cgra.explore.search import ExploreProgress
 
 
+@options.with_config_options(options.FOR_EXPLORING)
 def explore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A sweep file with limits.")],
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="For the models, report and saved points.")
     ],
+    given: options.ConfigOptions,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    model: options.Model = None,
-    settings: options.Set = None,
-    optimise: options.Optimise = None,
-    objective: options.Objective = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print an object per design.")] = False,
     no_cache: options.NoCache = False,
 ) -> None:
@@ -34,7 +32,7 @@ def explore(
     from cgra.explore.running import explore_folder, run_explore
 
     try:
-        fixed = options.overrides(settings, model=model, objective=objective, optimise=optimise)
+        fixed = given.overrides()
     except CgraError:
         # The earlier models must not pass for those of this command either.
         with explore_folder(out, file, {}):

@@ -81,6 +81,7 @@ FOR_GRAPHS = FOR_KERNELS | {"optimise": Optimise, "unroll": Unroll, "passes": Pa
 FOR_MAPPING = FOR_GRAPHS | {"ii": Ii}
 FOR_SIMULATING = {"engine": Engine, "trials": Trials}
 FOR_RUNNING = FOR_MAPPING | FOR_SIMULATING | {"objective": Objective, "offload": Offload}
+FOR_EXPLORING = {"model": Model, "optimise": Optimise, "objective": Objective}
 
 Command = Callable[..., None]
 
@@ -93,7 +94,15 @@ class ConfigOptions:
     named: Mapping[str, str | int | None]
 
     def overrides(self) -> dict[str, Any]:
-        return overrides(self.settings, **self.named)
+        """As keys of the run config."""
+        from cgra.flow.config.overrides import parse_settings
+
+        given = {key: value for key, value in self.named.items() if value is not None}
+        if str(given.get("unroll")).isdecimal():
+            given["unroll"] = int(given["unroll"])
+        if "ii" in given:
+            given["mapper.ii"] = given.pop("ii")
+        return parse_settings(self.settings or ()) | given
 
 
 def with_config_options(options: Mapping[str, object]) -> Callable[[Command], Command]:
@@ -118,18 +127,6 @@ def with_config_options(options: Mapping[str, object]) -> Callable[[Command], Co
         return gathering
 
     return decorate
-
-
-def overrides(settings: Iterable[str] | None, **named: str | int | None) -> dict[str, Any]:
-    """`--set` and the options that are short for one, as keys of the run config."""
-    from cgra.flow.config.overrides import parse_settings
-
-    given = {key: value for key, value in named.items() if value is not None}
-    if str(given.get("unroll")).isdecimal():
-        given["unroll"] = int(given["unroll"])
-    if "ii" in given:
-        given["mapper.ii"] = given.pop("ii")
-    return parse_settings(settings or ()) | given
 
 
 def table_files(files: list[Path] | None, inputs: Sequence[Path]) -> list[Path]:

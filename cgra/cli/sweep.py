@@ -26,22 +26,15 @@ _BAR = 24
 _MOST_LISTED = 10
 
 
+@options.with_config_options(options.FOR_RUNNING)
 def sweep(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A sweep file.")],
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="For the tables, report and saved points.")
     ],
+    given: options.ConfigOptions,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    model: options.Model = None,
-    function: options.Function = None,
-    settings: options.Set = None,
-    engine: options.Engine = None,
-    optimise: options.Optimise = None,
-    unroll: options.Unroll = None,
-    passes: options.Passes = None,
-    objective: options.Objective = None,
-    offload: options.Offload = None,
     table: options.Table = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object per point.")] = False,
     no_cache: options.NoCache = False,
@@ -51,10 +44,8 @@ def sweep(
     from cgra.sweep.running import run_sweep
     from cgra.sweep.store import sweep_folder
 
-    named = {"model": model, "function": function, "engine": engine}
-    named |= {"unroll": unroll, "passes": passes, "objective": objective, "offload": offload}
     try:
-        fixed = options.overrides(settings, **named, optimise=optimise)
+        fixed = given.overrides()
         tables = options.table_files(table, [file])
     except CgraError:
         # The earlier tables must not pass for those of this command either.

@@ -148,6 +148,7 @@ def test_a_crashed_or_hung_point_loses_nothing_else(write):
         (["--workers", "2", "--scheduler", "tcp://127.0.0.1:1"], "or only --scheduler"),
         (["--scheduler", "nonsense://127.0.0.1"], "cannot reach the scheduler at nonsense://"),
         (["--set", "sead=1"], "setting sead: unknown key 'sead'"),
+        (["--trials", "0"], "setting trials: "),
         (["--out", "sum.dot"], "cannot write sum.dot"),
     ],
 )
