@@ -40,8 +40,11 @@ def sequencer_flaws(model: Model) -> Iterator[Flaw]:
             hint = f"set it to {str(wanted).lower()}"
             yield Flaw((key,), f"{words} cannot say {str(getattr(model, key)).lower()}", hint)
     for key, most in _MOST.items():
-        if (given := getattr(model, key) or model.width) > most:
-            yield Flaw((key,), f"{words} has no room for {given}", f"set it to 1 to {most}")
+        # By default, an immediate has the datapath's bits.
+        given = model.width if getattr(model, key) is None else getattr(model, key)
+        if not 1 <= given <= most:
+            problem = f"{words} has no room for {given}" if given else f"{words} cannot say 0"
+            yield Flaw((key,), problem, f"set it to 1 to {most}")
     for key in _ABSENT:
         if getattr(model, key) != Model.model_fields[key].default:
             yield Flaw((key,), "this has no effect on a sequenced array", "remove it")

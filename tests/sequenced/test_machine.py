@@ -138,6 +138,7 @@ def test_a_program_that_does_not_exit_reaches_the_limit():
     ("key", "value", "message"),
     [
         ("contexts", 64, "no room for 64"),
+        ("registers", 0, "cannot say 0"),
         ("width", 16, "cannot say 16"),
         ("ops.sdiv", "all", "no such op"),
         ("ops.mul.latency", 3, "one instruction"),
