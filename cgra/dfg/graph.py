@@ -117,12 +117,20 @@ class LiveOut:
     signed: bool = False
 
 
+# That wide values `fit` a word, or that a nest's `rows` are equally long.
+Guess = Literal["", "fit", "rows"]
+
+
 @dataclass(frozen=True)
 class Assumption:
-    """An `i1` that each launch checks. `text` says it in the user's words."""
+    """An `i1` that each launch checks. `text` says it in the user's words.
+
+    `guess` marks those that a plan can give up apart from the others.
+    """
 
     holds: Scalar
     text: str
+    guess: Guess = ""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Literal
 
+from cgra.dfg.graph import Guess
 from cgra.dfg.manifest import Manifest
 from cgra.frontend.kernel import Kernel
 from cgra.models.configuration import Configuration
@@ -221,7 +222,7 @@ class LaunchFailure:
     For SHARED_OBJECT, `shared` has all the pairs of arrays that are one object. For
     SCRATCHPAD_TOO_SMALL, `array_bytes` has the room that each array takes in the loop's largest
     launch; arrays that share a buffer count once. Those in `whole` are indexed by data, and so
-    need their whole object.
+    need their whole object. For BROKEN_ASSUMPTION, `guess` is the assumption's.
     """
 
     loop: int
@@ -230,6 +231,7 @@ class LaunchFailure:
     shared: tuple[tuple[str, str], ...] = ()
     array_bytes: tuple[tuple[str, int], ...] = ()
     whole: tuple[str, ...] = ()
+    guess: Guess = ""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from cgra.dfg.graph import Dfg
-from cgra.lower.narrow.narrowing import FITS
 from cgra.lower.pieces import can_run_in_pieces, mark_range
 from cgra.lower.prepare import prepare
 from cgra.models.fabric import Fabric, Pe
@@ -65,13 +64,12 @@ def next_plan(
     new_aliases = [pair for pair in failure.shared if pair not in plan.shared]
     if new_aliases:
         return replace(plan, shared=(*plan.shared, *new_aliases))
-    is_assumed = failure.kind is FailureKind.BROKEN_ASSUMPTION
-    if is_assumed and plan.assume_fit and FITS in failure.reason:
+    if failure.guess == "fit" and plan.assume_fit:
         # An outer level may be what makes a value large. If not, words serve at any depth.
         if depth > 1:
             return replace(plan, max_depth=depth - 1)
         return replace(plan, assume_fit=False, max_depth=None)
-    if is_assumed and plan.speculates(depth):
+    if failure.kind is FailureKind.BROKEN_ASSUMPTION and plan.speculates(depth):
         return replace(plan, max_speculative_depth=depth - 1)
     is_too_small = failure.kind is FailureKind.SCRATCHPAD_TOO_SMALL
     if is_too_small and plan.speculates(depth) and _may_fit_in_pieces(graphs[-1], fabric):

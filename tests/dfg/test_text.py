@@ -22,6 +22,8 @@ graph loop format 1
   array x = $x
   region x reads aligned 1
   region x writes aligned 4 from $x bytes 16 times 3 stride 64 pitch $p:i64 base $b:ptr filled 1
+  assume 1 means "it fits" guess fit
+  assume 1 means "they are equal" guess rows
   stretch %a, %b
   stretch
   jump 0 to 1 wait 2 by %m
@@ -99,6 +101,7 @@ def test_any_name_and_constant_parses_back(name, type, bits):
         ("counts " + "(add.i64 " * 500, "nests deeper than the limit"),
         ("%a = twice{i32; add #0, #1} %b", "reads past #0"),
         ("%a = twice{i32; add #0} %b", "misuses add"),
+        ('assume 1 means "so" guess fits', "expected fit or rows"),
         ("livein $a:i32", "did you mean 'live-in'"),
         ("graph g format 2", "this graph has format 2"),
     ],

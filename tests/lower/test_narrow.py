@@ -42,6 +42,7 @@ def test_a_counter_that_is_compared_is_checked_at_launch(k, fits):
     made = case(LOADED + "%c = icmp.slt.i64 %w, counter.i64($k, 1); live-out r:i1 = %c", k=k)
     outcome = made.outcome(narrowed(made))
     assert outcome == made.outcome() if fits else "fit in 32 signed bits" in outcome[0].where
+    assert "fit" in {each.guess for each in narrowed(made).assumptions}
 
 
 def test_a_count_of_matches_is_no_more_than_the_trips():

@@ -34,6 +34,18 @@ def test_broken_assumptions_cost_first_the_speculation_and_then_a_level():
     assert limits == [(None, 1), (1, 1), (1, 0)]
 
 
+def test_a_value_that_does_not_fit_costs_first_the_outer_levels_and_then_the_guess():
+    broken = FailureKind.BROKEN_ASSUMPTION
+    shallow = after(broken, graphs=[READS_A] * 2, guess="fit")
+    assert shallow == replace(PLAN, max_depth=1)
+    assert after(broken, shallow, guess="fit") == replace(PLAN, assume_fit=False)
+
+
+def test_the_wording_of_a_failure_steers_nothing():
+    failure = LaunchFailure(0, FailureKind.BROKEN_ASSUMPTION, "the values at a.c:3 fit in 16 bits")
+    assert next_plan(PLAN, failure, [READS_A], fabric()).assume_fit
+
+
 @pytest.mark.parametrize("kind", [k for k in FailureKind if k is not FailureKind.BROKEN_ASSUMPTION])
 def test_no_other_failure_is_blamed_on_speculation(kind):
     assert after(kind) is None

@@ -63,7 +63,9 @@ def declarations(dfg: Dfg, printer: Printer) -> Iterator[str]:
     for region in dfg.regions:
         yield region_text(region, printer)
     for assumption in dfg.assumptions:
-        yield f"assume {printer.scalar(assumption.holds, 'i1')} means {name_text(assumption.text)}"
+        holds = printer.scalar(assumption.holds, "i1")
+        guess = assumption.guess and f" guess {assumption.guess}"
+        yield f"assume {holds} means {name_text(assumption.text)}{guess}"
 
 
 def results(dfg: Dfg, printer: Printer) -> Iterator[str]:
@@ -193,7 +195,8 @@ class _Reader:
         holds = line.scalar("i1")
         line.need(r"means\b", "'means'")
         text = line.name()
-        self.add("assumptions", Assumption(holds, text))
+        guess: Any = line.need(r"(?:fit|rows)\b", "fit or rows") if line.take(r"guess\b") else ""
+        self.add("assumptions", Assumption(holds, text, guess))
 
     def order(self, line: Scanner) -> None:
         before = line.node_name()

@@ -23,7 +23,6 @@ from cgra.dfg.pieces import parts_of
 from cgra.dfg.scalars import Derived, LiveIn, Scalar, derive
 from cgra.dfg.types import PTR, Type, bits
 
-_EQUAL_ROWS = "the inner loop has as many iterations in every row"
 _ROW = Polynomial.of(Index(0))
 _COLUMN = Polynomial.of(Index(1))
 
@@ -69,12 +68,13 @@ def equal_rows(
         return Trips(guess, (), ())
     if holds == FALSE or speed.constant is not None:
         return None
-    return Trips(guess, (Assumption(holds, _EQUAL_ROWS),), ())
+    text = "the inner loop has as many iterations in every row"
+    return Trips(guess, (Assumption(holds, text, "rows"),), ())
 
 
 def rows_guess(dfg: Dfg) -> Scalar:
     """The test that the graph's guessed counts are right. TRUE if it has none."""
-    return all_of(each.holds for each in dfg.assumptions if each.text == _EQUAL_ROWS)
+    return all_of(each.holds for each in dfg.assumptions if each.guess == "rows")
 
 
 class _Ordering(NamedTuple):

@@ -30,9 +30,6 @@ from cgra.lower.narrow.ranges import Ranges
 from cgra.lower.narrow.splitting import Splitter, can_split
 from cgra.models.fabric import Fabric
 
-# How the text of each assumption starts that `assume_fit` allows.
-FITS = "the values at "
-
 
 def narrow(dfg: Dfg, fabric: Fabric, assume_fit: bool = True) -> Dfg:
     """Without `assume_fit`, a value is split unless it is proved to fit."""
@@ -270,8 +267,8 @@ class _Narrower:
         if signed is None or (tests[signed] and not (may_assume and self._assume_fit)):
             return None
         kind = "signed" if signed else "unsigned"
-        text = f"{FITS}{place or self._dfg.name} fit in {width} {kind} bits"
-        self._assumed += [Assumption(test, text) for test in tests[signed] or ()]
+        text = f"the values at {place or self._dfg.name} fit in {width} {kind} bits"
+        self._assumed += [Assumption(test, text, "fit") for test in tests[signed] or ()]
         return signed
 
     def _operand(self, use: Operand) -> Operand:

@@ -51,11 +51,14 @@ class StoppedLaunch:
     def failure(self) -> LaunchFailure:
         """A fault counts as an unknown pointer, so ask for one only if it `leaves_objects`."""
         event = self._run.event
+        control = self._run.control
+        assumptions = self._manifest.assumptions
         return LaunchFailure(
-            loop=self._run.control.loop,
+            loop=control.loop,
             kind=FailureKind.UNKNOWN_POINTER if event == Event.FAULT else FAILURE_KINDS[event],
             reason=f"{self._manifest.loop}: this loop {self._what_failed()}",
             shared=tuple(self._shared_pairs()) if event == Event.SHARED else (),
+            guess=assumptions[control.code].guess if event == Event.ASSUMPTION else "",
         )
 
     def _what_failed(self) -> str:
