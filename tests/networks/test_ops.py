@@ -6,10 +6,12 @@ import pytest
 from cgra.flow.compiling import compile_job
 from cgra.flow.config.job import load_job
 from cgra.flow.data import cpu_request, inputs_of
+from cgra.flow.formats.serial import from_plain, to_plain
 from cgra.flow.networks.agreement import RuntimeCheck
 from cgra.flow.networks.results import layers_of
 from cgra.flow.result import JobResult
 from cgra.flow.store.cache import Cache
+from cgra.frontend.kernel import Kernel
 from cgra.frontend.onnx.extra import onnx, onnxruntime
 from cgra.frontend.onnx.layers.elementwise import FUNCTIONS
 from cgra.frontend.onnx.ops import KNOWN_OPS
@@ -22,6 +24,8 @@ def on_cpu(path, uncompared=0):
     """With no loop mapped. Every layer that has been compared agrees."""
     job = load_job(path, {})
     kernel = compile_job(job, Cache())
+    # Or a sweep would not find the points of the run that compiled it.
+    assert repr(from_plain(Kernel, to_plain(kernel), "").network) == repr(kernel.network)
     [trial] = execute(cpu_request(job, kernel, inputs_of(job, kernel))).trials
     layers, message = RuntimeCheck(job, kernel).compared(layers_of(kernel, {}), trial.outputs)
     assert not message

@@ -99,9 +99,9 @@ def _removed(
     """Those of which nothing is left but, at most, code that is now part of another loop."""
     absorbers: dict[SourceSpan, Loop] = {}
     # Inner loops come last and win: an outer one has only what was hoisted out of them.
-    for label, loop in sorted(homes.items(), key=lambda home: -len(home[1].blocks)):
-        for instruction in filter(_is_work, cfg.blocks[label].instructions):
-            absorbers |= {instance.span: loop for instance in instances.of(instruction)}
+    for block in sorted(cfg.in_order(homes), key=lambda each: -len(homes[each.label].blocks)):
+        for instruction in filter(_is_work, block.instructions):
+            absorbers |= {each.span: homes[block.label] for each in instances.of(instruction)}
     for span in spans:
         reason = (
             "was removed by the compiler, as it never runs, has no effect, or repeats what is "

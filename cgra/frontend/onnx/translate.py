@@ -238,7 +238,8 @@ def _layer(
         output=layer.output,
         output_type=builder.samples[layer.output].dtype.name,
         multiply_adds=layer.multiply_adds,
-        amplification=layer.amplification,
+        # The cache gives a float back, and a kernel's digest must not change with that.
+        amplification=float(layer.amplification),
         tiled_lines=tuple(listing.lines[call] for call in layer.calls if call.is_tiled_for_bytes),
     )
 
