@@ -23,6 +23,7 @@ Locator = Callable[[Keys], str]
 _TAG = "tag:yaml.org,2002:"
 _INTEGER = r"[-+]?(0[xX][0-9a-fA-F][0-9a-fA-F_]*|0[bB][01][01_]*|0o[0-7][0-7_]*|[0-9][0-9_]*)$"
 _EXPONENT = r"[-+]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9]+)?$"
+_WITH_UNIT = re.compile(r"[0-9][0-9,._]* ?[A-Za-z]+")
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,10 @@ def validate(schema: type[T], data: object, where: Locator) -> T:
         raise InputError(f"{subject}: {error['msg'].removeprefix('Value error, ')}")
     wanted = dict.fromkeys(_expectation(e) for at, e in errors if at == keys)
     value = "empty" if error["input"] is None else f"{error['input']!r:.80}"
-    raise InputError(f"{subject} is {value}", f"it should {' or '.join(wanted)}")
+    hint = f"it should {' or '.join(wanted)}"
+    if re.search("number|integer", hint) and _WITH_UNIT.fullmatch(str(error["input"])):
+        hint += ", written in full and with no unit, as in 32768 or 600_000"
+    raise InputError(f"{subject} is {value}", hint)
 
 
 def dotted(keys: Keys) -> str:

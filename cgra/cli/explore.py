@@ -25,14 +25,17 @@ def explore(
     given: options.ConfigOptions,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    table: options.Table = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print an object per design.")] = False,
     no_cache: options.NoCache = False,
 ) -> None:
     """Search for the array that runs some kernels best, within limits such as an area."""
     from cgra.explore.running import explore_folder, run_explore
+    from cgra.flow.store.out_folder import OutFolder
 
     try:
         fixed = given.overrides()
+        tables = options.table_files(table, [file])
     except CgraError:
         # The earlier models must not pass for those of this command either.
         with explore_folder(out, file, {}):
@@ -50,6 +53,9 @@ def explore(
             )
     except KeyboardInterrupt:
         raise console.stopped_part_way() from None
+    for path in tables:
+        result.table().save(path)
+        OutFolder(out, str(file)).adopt(path)
     for line in map(json.dumps, result.rows) if as_json else _summary(result, out):
         print(line)
     _warn(result, out)

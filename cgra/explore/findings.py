@@ -9,14 +9,16 @@ from cgra.explore.design import MeasuredDesign, front_of, nearest_of
 from cgra.explore.figures import AREA, CYCLES, ENERGY, FIGURES
 from cgra.explore.plan import ExplorePlan
 from cgra.report.pictures.drawing import Drawing
-from cgra.sweep.comparison import Design, DesignComparison, pareto_front
+from cgra.report.results_table import ResultsTable
+from cgra.sweep.comparison import Design, DesignComparison
 from cgra.sweep.matrices import speedup_drawing
 from cgra.sweep.outcome import PointOutcome
 from cgra.sweep.pareto import pareto_drawing
 from cgra.sweep.plan import Point
-from cgra.sweep.tables import Row
+from cgra.sweep.tables import Row, comparison_table
 
 FORMAT = 1
+_START = "the start"
 DESIGN_COLUMNS = (
     "design",
     "front",
@@ -124,6 +126,12 @@ class ExploreFindings:
         """Of the start and the front."""
         return _Weighted(list(dict.fromkeys([self.start, *self.shown])), self.plan)
 
+    def table(self) -> ResultsTable:
+        """Each kernel on the start and on the front's designs, for Markdown or LaTeX."""
+        names = {design.number: design.name for design in self.designs}
+        names[self.start.number] = _START
+        return comparison_table(self.comparison, lambda design: names[design.number])
+
     def drawings(self) -> dict[str, Drawing]:
         if not self.shown:
             return {}
@@ -150,7 +158,7 @@ class _Weighted(DesignComparison):
         return replace(
             super()._design(index),
             number=measured.number,
-            name="the start" if measured.number == 1 else outline(measured.model),
+            name=_START if measured.number == 1 else outline(measured.model),
             area=figures.get(AREA),
             time=figures.get(CYCLES),
             energy=figures.get(ENERGY),
@@ -158,6 +166,9 @@ class _Weighted(DesignComparison):
             fault=measured.fault,
         )
 
-    def front(self, cost: str) -> list[Design]:
-        allowed = {d.number for d in self._measured if not self._aims.excess(d.figures)}
-        return pareto_front([design for design in self.designs if design.number in allowed], cost)
+    def is_within_limits(self, design: Design) -> bool:
+        measured = next(each for each in self._measured if each.number == design.number)
+        return not (measured.fault or self._aims.excess(measured.figures))
+
+    def limit_on(self, cost: str) -> float | None:
+        return self._aims.limits.get(AREA if cost == "area" else ENERGY)

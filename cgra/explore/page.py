@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cgra.cost.area import AREA_NOTE
 from cgra.explore.changes import changes, outline
 from cgra.explore.design import MeasuredDesign
-from cgra.explore.figures import AREA, CYCLES, ENERGY, ratio
+from cgra.explore.figures import AREA, COSTS, CYCLES, ENERGY, ratio
 from cgra.explore.findings import ExploreFindings
 from cgra.report.markup import Markup, document, section, table, tag, tiles
 from cgra.report.numbers import short, times
@@ -37,7 +37,13 @@ def _verdict(found: ExploreFindings) -> Iterator[Markup]:
         yield tag("p", found.shortfall, class_="verdict partial", id="verdict")
         return
     best = found.best
-    words = f" is the best by {found.plan.aims.minimise[0]}: {outline(best.model)}"
+    aims = found.plan.aims
+    limits = " and ".join(
+        f"{name} {'≤' if name in COSTS else '≥'} {limit:,.10g}"
+        for name, limit in aims.limits.items()
+    )
+    within = f" with {limits}" if limits else ""
+    words = f" is the best by {aims.minimise[0]}{within}: {outline(best.model)}"
     yield tag("p", tag("b", best.name), words, class_="verdict good", id="verdict")
     yield tiles(
         [
@@ -59,8 +65,8 @@ def _pictures(found: ExploreFindings) -> Iterator[Markup]:
         if name.startswith("pareto")
     ]
     note = (
-        "Each design here ran every kernel and matched the CPU. One beyond a limit is shown as "
-        f"beaten. Means have the file's weights. Area is an {AREA_NOTE}."
+        "Each design here ran every kernel and matched the CPU. Means have the file's weights. "
+        f"Area is an {AREA_NOTE}."
     )
     yield section("The front", note, tag("div", *panels, class_="panels"))
     bars = tag("div", to_svg(drawings["speedup-cpu"]), class_="whole", id="speedup")

@@ -94,7 +94,7 @@ class ExplorePlan:
 
 
 def read_explore_plan(path: Path, overrides: Settings | None = None) -> ExplorePlan:
-    document = sweep_document(path)
+    document = sweep_document(path, ExploreFile)
     file = validate(ExploreFile, document.data, document.where)
     runs = matching_files(document, "runs", file.runs, path)
     held_out = matching_files(document, "held_out", file.held_out, path)

@@ -8,6 +8,7 @@ from cgra.explore.design import MeasuredDesign
 from cgra.explore.editing import model_text
 from cgra.explore.findings import DESIGN_COLUMNS, ExploreFindings
 from cgra.explore.page import explore_report
+from cgra.report.pictures.array import fabric_drawing
 from cgra.sweep.tables import loop_columns, loop_rows, result_columns, result_row, to_csv
 
 if TYPE_CHECKING:
@@ -21,10 +22,11 @@ class ExploreResult(ExploreFindings):
     """An exploration's findings, which can also draw themselves and give their files."""
 
     def figures(self) -> "dict[str, Figure]":
-        """The report's fronts and speed-ups, by name."""
+        """The report's fronts and speed-ups, and the array of each design of the front, by name."""
         from cgra.report.pictures.plot import to_figure
 
-        return {name: to_figure(drawing) for name, drawing in self.drawings().items()}
+        arrays = {design.name: fabric_drawing(design.proposal.fabric) for design in self.shown}
+        return {name: to_figure(drawing) for name, drawing in (self.drawings() | arrays).items()}
 
     def files(self) -> dict[str, str]:
         """The text of each output, by its name."""

@@ -179,7 +179,14 @@ class DesignComparison:
         return [self._design(index) for index in range(len(self.cells))]
 
     def front(self, cost: str) -> list[Design]:
-        return pareto_front(self.designs, cost)
+        return pareto_front(list(filter(self.is_within_limits, self.designs)), cost)
+
+    def is_within_limits(self, design: Design) -> bool:
+        """Only an exploration has limits."""
+        return True
+
+    def limit_on(self, cost: str) -> float | None:
+        return None
 
     def baseline(self, wanted: Settings) -> int:
         """The first design with these settings, and among them the first that has no fault."""

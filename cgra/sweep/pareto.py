@@ -45,6 +45,7 @@ _COSTS = {
 }
 _ON_FRONT = Box(0, 0, 12, 12, BLUE, WHITE)
 _BEATEN = Box(0, 0, 9, 9, "#d0d7de", MUTED, radius=4.5)
+_BEYOND = replace(_BEATEN, fill=WHITE)
 _NUMBERED_SIDE = 16
 
 
@@ -91,13 +92,22 @@ def pareto_drawing(comparison: DesignComparison, cost: str) -> Drawing:
     front = comparison.front(cost)
     time = comparison.time_name
     shapes = _frame(across, down, _cost_title(comparison, cost), f"{time}, geometric mean")
+    limit = comparison.limit_on(cost)
+    limit_line = []
+    if limit and across.low < limit < across.high:
+        limit_line = [
+            Line([(across.at(limit), _TOP), (across.at(limit), _BOTTOM)], INK, dashed=True)
+        ]
+    shapes += limit_line
     if steps := _staircase([places[design] for design in front]):
         shapes.append(Line(steps, BLUE, 1.5))
     on_front = set(front)
     # The front is placed first, so that it is the others that make way.
     ordered = sorted(places, key=lambda design: design not in on_front)
     numbered = on_front if len(places) > _MOST_NUMBERED else set(places)
-    looks = [_look(design, design in on_front, design in numbered) for design in ordered]
+    beyond = {design for design in places if not comparison.is_within_limits(design)}
+    kinds = dict.fromkeys(front, _ON_FRONT) | dict.fromkeys(beyond, _BEYOND)
+    looks = [_look(design, kinds.get(design, _BEATEN), design in numbered) for design in ordered]
     wanted = [
         (places[d], (look.width, look.height)) for d, look in zip(ordered, looks, strict=True)
     ]
@@ -115,6 +125,10 @@ def pareto_drawing(comparison: DesignComparison, cost: str) -> Drawing:
         (_ON_FRONT, "on the front"),
         (_BEATEN, "beaten"),
     ]
+    if beyond:
+        entries.append((_BEYOND, "beyond a limit"))
+    if limit and limit_line:
+        entries.append((Line([], INK, dashed=True), f"the limit, {short(limit)}"))
     if any(design.on_host for design in places):
         entries.append((_outlined(Box(0, 0, 12, 12)), "a loop is on the host"))
     if moved:
@@ -179,8 +193,7 @@ def _outlined(look: Box) -> Box:
     return replace(look, stroke=RED, thickness=2, dashed=True)
 
 
-def _look(design: Design, on_front: bool, numbered: bool) -> Box:
-    look = _ON_FRONT if on_front else _BEATEN
+def _look(design: Design, look: Box, numbered: bool) -> Box:
     if design.on_host:
         look = _outlined(look)
     if not numbered:

@@ -84,7 +84,7 @@ class SweepPlan:
     point_time_limit: float
 
 
-def sweep_document(path: Path) -> Document:
+def sweep_document(path: Path, schema: type[SweepFile] = SweepFile) -> Document:
     refuse_foreign(path, "give a sweep file in YAML")
     document = spelt_sweep(read_yaml(path))
     if not isinstance(document.data, dict) or "kernel" in document.data:
@@ -92,6 +92,12 @@ def sweep_document(path: Path) -> Document:
             f"{path}: this is not a sweep file",
             "a sweep file has lines such as `runs: [fir.yaml]` and `vary: {model.rows: [2, 4]}`",
         )
+    for key in document.data:
+        if key.partition(".")[0] in RunConfig.model_fields.keys() - schema.model_fields.keys():
+            raise InputError(
+                f"{document.where((key,))}: '{key}' is a key of a run config",
+                f"give it to every run with `set: {{{key}: ...}}`",
+            )
     return document
 
 

@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from cgra.flow.keys import Cell, ResultKey
@@ -61,16 +63,19 @@ def loop_rows(point: Point, outcome: PointOutcome) -> list[Row]:
     ]
 
 
-def comparison_table(comparison: DesignComparison) -> ResultsTable:
+def comparison_table(
+    comparison: DesignComparison, name_of: Callable[[Design], str] = attrgetter("name")
+) -> ResultsTable:
     lines = []
-    for design, cells in zip(comparison.designs, comparison.cells, strict=True):
+    for each, cells in zip(comparison.designs, comparison.cells, strict=True):
+        design = replace(each, name=name_of(each))
         own = [
             _kernel_line(design, kernel, cell)
             for kernel, cell in zip(comparison.kernels, cells, strict=True)
         ]
         lines += own
         if len(own) > 1 and design.time:
-            lines.append(_mean_line(comparison, design))
+            lines.append(_mean_line(comparison, design, cells))
     return ResultsTable(("design", "kernel", "host"), tuple(lines))
 
 
@@ -94,9 +99,10 @@ def _kernel_line(design: Design, kernel: str, cell: MatrixCell) -> TableLine:
     )
 
 
-def _mean_line(comparison: DesignComparison, design: Design) -> TableLine:
-    cells = [comparison.cells[design.number - 1][kernel] for kernel in comparison.compared]
-    caveats = [caveat for cell in cells for caveat in cell.caveats.split("; ")]
+def _mean_line(
+    comparison: DesignComparison, design: Design, cells: Sequence[MatrixCell]
+) -> TableLine:
+    caveats = [caveat for at in comparison.compared for caveat in cells[at].caveats.split("; ")]
     return TableLine(
         (design.name, MEAN, ""),
         speedup=design.speedup,

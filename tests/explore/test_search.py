@@ -277,3 +277,34 @@ def test_with_vary_the_search_ends_when_the_space_does(folder, tmp_path):
     assert [design.model.rows for design in found.designs] == [1, 3]
     assert [design.model.rows for design in found.front] == [3, 1]
     assert seen[-1].best is found.best
+
+
+def test_the_front_shows_the_limit_and_what_lies_beyond_it(found, folder):
+    page = (folder / "out/report.html").read_text()
+    assert "is the best by total_cycles with area_gates ≤ 150,000: " in page
+    figures = found.figures()
+    labels = {text.get_text() for text in figures["pareto-area"].axes[0].texts}
+    assert {"beyond a limit", "the limit, 150k"} <= labels
+    assert found.best.name in figures
+
+
+def test_the_table_has_the_start_and_the_front(found, folder, again, cli):
+    done = cli("explore", folder / "e.yaml", "--out", again, "--table", again / "speed.md")
+    assert done.code == 0
+    assert (again / "speed.md").read_text() == found.table().to_markdown()
+    lines = {line.names[0]: line.total_cycles for line in found.table().lines}
+    front = {design.name: design.figures["total_cycles"] for design in found.front}
+    assert lines == pytest.approx({"the start": found.start.figures["total_cycles"], **front})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("model: tinyml4x4", "give it to every run with `set: {model: ...}`"),
+        ("model.rows: 2", "e.yaml:2: 'model.rows' is a key of a run config"),
+        ("limits: {area_gates: 600k}", "written in full and with no unit"),
+    ],
+)
+def test_a_newcomers_mistake_gets_its_fix(line, message, write, cli):
+    done = cli("explore", write("e.yaml", f"runs: [scale.yaml]\n{line}\n"), "--out", "out")
+    assert done.code == 2 and message in done.err

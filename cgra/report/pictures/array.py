@@ -49,9 +49,9 @@ def fabric_drawing(fabric: Fabric) -> Drawing:
             shapes += [Text(x, y - 7, letters, 11), Text(x, y + 7, extras, 11)]
         else:
             shapes.append(Text(x, y, letters, 11))
-    notes = ["I: integer   M: multiply or divide", "F: floating point   L: load and store"]
+    notes = ["I: integer, M: multiply or divide", "F: floating point, L: load and store"]
     if any(map(_extra_letter, fabric.units_with)):
-        notes.append("C: custom op   P: packed lanes")
+        notes.append("C: custom op, P: packed lanes")
     shapes += [Text(8, grid.height + 16 * i, n, 11, "start", MUTED) for i, n in enumerate(notes)]
     return Drawing(f"Model {fabric.name}", grid.width, grid.height + 16 * len(notes) - 2, shapes)
 
