@@ -488,6 +488,45 @@ def test_compiled_code_is_kept(case, tmp_path, monkeypatch):
     assert summing.cost(store=Cache(tmp_path)) == first
 
 
+LIST = """struct node {{ struct node *next; int value, other[3]; }} nodes[40];
+int f(struct node *p) {{
+  int sum = 0; struct node *before = 0, *next;
+  for (; p; p = next) {{ next = p->next; {body} }}
+  return sum;
+}}
+int main(void) {{
+  for (int i = 0; i < 39; i++) nodes[i].next = &nodes[i + 1];
+  return f(nodes) == 1;
+}}"""
+
+
+def test_a_difference_of_pointers_has_the_hosts_width(case, ends):
+    def cycles(body):
+        return case(LIST.format(body=body), function="f", entry="main").cost().cpu.cycles
+
+    # A subtraction, a shift and a product by the inverse of 3. A 64-bit division takes over 100.
+    assert cycles("sum += p - nodes;") <= cycles("sum += p->value;") + 40 * 4
+    assert ends == [SAME, SAME]
+
+
+def test_a_length_has_the_hosts_width(case, ends):
+    source = """#include <string.h>
+char text[60], key[] = "seven";
+void f(void) {{ {} n = strlen(key); for (unsigned i = 0; i < 60; i++) text[i] ^= key[i % n]; }}
+int main(void) {{ f(); }}"""
+    size, word = (
+        case(source.format(type), function="f", entry="main").cost().cpu.cycles
+        for type in ("size_t", "unsigned")
+    )
+    assert size == word and ends == [SAME, SAME]
+
+
+def test_a_narrow_host_may_store_null_over_a_pointer_and_back(case, ends):
+    reversal = LIST.format(body="p->next = before; before = p;")
+    assert case(reversal, function="f", entry="main").cost().cpu.accesses == 2 * 40
+    assert ends == [SAME]
+
+
 def test_code_that_gives_other_results_is_not_priced(case, monkeypatch):
     assembly_of = costing.assembly_of
 

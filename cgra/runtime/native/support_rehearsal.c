@@ -5,11 +5,18 @@
 
 static word rehearsed_digest, rehearsed_stack;
 
+/* A 32-bit host stores only the low half of a pointer's slot. Where null takes a pointer's place, or
+ * a pointer that of null, the upper half stays as it was. So that of an address does not count. */
+static word without_upper_address(word bytes) {
+  int is_address = bytes >= DATA && bytes <= control->top;
+  return is_address || bytes == (word)DATA >> 32 << 32 ? (uint32_t)bytes : bytes;
+}
+
 static word mixed_with(word digest, const struct Object *object) {
   for (word at = 0; at < object->size; at += sizeof(word)) {
     word bytes = *(word *)(object->address + at), left = object->size - at;
     if (left < sizeof(word)) bytes <<= 8 * (sizeof(word) - left);
-    digest = (digest ^ digest >> 32 ^ bytes) * 0x9e3779b97f4a7c15ull;
+    digest = (digest ^ digest >> 32 ^ without_upper_address(bytes)) * 0x9e3779b97f4a7c15ull;
   }
   return digest;
 }

@@ -3,8 +3,9 @@
 A compiler for a 32-bit core gives `size_t` and `long` 32 bits, and widens no `int` counter. The IR
 does not say which `i64` came about that way, so this goes by use. An *index* is a value that steps
 a pointer, a counter that a loop tests, what that counter is tested against, or an operand from
-which one of these is added or multiplied up. Each is computed in 32 bits, and extended for any
-other use. So `sum += (int64_t)a[i] * b[i]` keeps its 64 bits, and `i` does not.
+which one of these is added or multiplied up. So are a difference of pointers and a string's length.
+Each is computed in 32 bits, and extended for any other use. So `sum += (int64_t)a[i] * b[i]` keeps
+its 64 bits, and `i` does not.
 
 That an index fits 32 bits is a guess. The emulated run shows whether it changed the results.
 """
@@ -56,6 +57,7 @@ class _Search:
         for test in tests:
             if any(each.text in counters for each in test.operands) and _has_small_constants(test):
                 self._add(test.operands)
+        self.indices |= {name for name, v in self._definitions.items() if self._is_distance(v)}
         self._spread([*tests, *filter(_needs_all_bits, self._definitions.values())])
 
     def _counters(self) -> Iterator[str]:
@@ -65,6 +67,16 @@ class _Search:
                 is_step = step.opcode in ("add", "sub") and step.operands[0].text == phi.result
                 if is_step and _fits(step.operands[1]):
                     yield from (phi.result, step.result)
+
+    def _is_distance(self, instruction: IrInstruction) -> bool:
+        """A `ptrdiff_t`, or a string's length. To divide with one in 64 bits calls the library."""
+        if instruction.opcode == "call":
+            return instruction.detail == "@strlen"
+        return instruction.opcode == "sub" and all(map(self._is_address, instruction.operands))
+
+    def _is_address(self, value: Value) -> bool:
+        source = self._definitions.get(value.text)
+        return source.opcode == "ptrtoint" if source else value.text.startswith("ptrtoint")
 
     def _spread(self, instructions: list[IrInstruction]) -> None:
         """To comparisons and divisions that have to do with an index, and with nothing wider."""
