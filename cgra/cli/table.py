@@ -108,7 +108,9 @@ def _layer_table(result: JobResult) -> list[str]:
     if not result.layers:
         return []
     rows = layer_rows(result)
-    return [*aligned(rows, left=(0, 1, 2, len(rows[0]) - 1)), *_wrapped(agreement_words(result))]
+    lines = aligned(rows, left=(0, 1, 2, len(rows[0]) - 1))
+    naming = "loops go by their lines in the network's C, which --out writes as network.c"
+    return [*lines, *_wrapped(agreement_words(result)), naming]
 
 
 def _time_table(result: JobResult) -> list[str]:

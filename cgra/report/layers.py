@@ -16,8 +16,7 @@ _COST_HEADER = ("CPU alone", "total", "share", "speed-up", "offloaded")
 def layer_rows(result: JobResult) -> list[list[str]]:
     """With a header, and the loops last. The cycles add up to the last row's."""
     whole = shown_cost(result)
-    # A layer that only gives an output its name has no code.
-    layers = [each for each in result.layers if each.loops or each.op != "output"]
+    layers = _with_code(result)
     spare = spare_copies(result)
     rows = [[*_HEADER, *(_COST_HEADER if whole else ()), "loops"]]
     for layer in layers:
@@ -25,13 +24,17 @@ def layer_rows(result: JobResult) -> list[list[str]]:
         lines = (name.rpartition(":")[2] for name in layer.loops if name not in spare)
         rows.append([*_described(layer), *costs, ", ".join(lines)])
     if whole:
-        cpu = whole.cpu_cycles - sum(each.cpu_cycles or 0 for each in layers)
-        total = whole.total_cycles - sum(each.total_cycles or 0 for each in layers)
-        rest = KernelCost(cpu_cycles=cpu, host_cycles=total)
         products = f"{sum(each.multiply_adds for each in layers):,}"
-        rows.append([_BETWEEN, "", "", "", *_costs(rest, whole), ""])
+        rows.append([_BETWEEN, "", "", "", *_costs(_between(layers, whole), whole), ""])
         rows.append(["whole network", "", "", products, *_costs(whole, whole), ""])
     return rows
+
+
+def layer_costs(result: JobResult) -> list[tuple[str, KernelCost]]:
+    """By name, and last the code between the layers. They add up to the whole network."""
+    layers = _with_code(result)
+    costs = [(_printable(each.name), each.cost) for each in layers if each.cost]
+    return [*costs, (_BETWEEN, _between(layers, result.cost or KernelCost()))]
 
 
 def layer_table(result: JobResult) -> Markup:
@@ -51,9 +54,24 @@ def agreement_words(result: JobResult) -> str:
     return words
 
 
+def _with_code(result: JobResult) -> list[LayerResult]:
+    """A layer that only gives an output its name has none."""
+    return [each for each in result.layers if each.loops or each.op != "output"]
+
+
+def _between(layers: list[LayerResult], whole: KernelCost) -> KernelCost:
+    cpu = whole.cpu_cycles - sum(each.cpu_cycles or 0 for each in layers)
+    total = whole.total_cycles - sum(each.total_cycles or 0 for each in layers)
+    return KernelCost(cpu_cycles=cpu, host_cycles=total)
+
+
+def _printable(name: str) -> str:
+    """A line break or a terminal's escape in a name would break the table."""
+    return name if name.isprintable() else ascii(name)
+
+
 def _described(layer: LayerResult) -> list[str]:
-    # A line break or a terminal's escape in a name would break the table.
-    name = layer.name if layer.name.isprintable() else ascii(layer.name)
+    name = _printable(layer.name)
     products = f"{layer.multiply_adds:,}" if layer.multiply_adds else "-"
     return [name, layer.op, "×".join(map(str, layer.shape)) or "1", products]
 

@@ -10,6 +10,7 @@ import pytest
 import cgra
 from cgra.frontend.onnx import program
 from cgra.frontend.onnx.layers import weighted
+from cgra.report.numbers import short
 from tests.support.networks import Builder, quantised
 
 INPUT = "serving/in.put:0"
@@ -114,3 +115,12 @@ def test_a_sweep_and_the_verilog(classifier, cli):
     assert "2 points: 2 match" in cli("sweep", "sweep.yaml", "--out", "sweep").out
     assert cli("rtl", classifier, "--out", "rtl").code == 0
     assert not any("#error" in file.read_text() for file in Path("rtl").rglob("*.v"))
+
+
+def test_the_figure_of_the_layers_has_their_names_and_cycles(classifier):
+    result = cgra.run(classifier)
+    labels = [text.get_text() for text in result.figures()["layers"].axes[0].texts]
+    assert "between the layers" in labels
+    at = labels.index("softmax")
+    softmax = result.layers[1]
+    assert labels[at + 1 : at + 3] == [short(softmax.cpu_cycles), short(softmax.total_cycles)]

@@ -100,7 +100,7 @@ def products():
 
 
 def elements():
-    net = Builder(opset=18)
+    net = Builder(opset=20)
     x = net.input([2, 3, 4])
     y = net.input([3, 1], "y")
     positive = net.node("Add", net.node("Abs", x), net.constant(0.5))
@@ -113,6 +113,7 @@ def elements():
         *(net.node(op, x, y) for op in ("Sub", "Div", "PRelu")),
         *(net.node(op, x, y, net.normal(4)) for op in ("Max", "Min", "Sum")),
         net.node("MatMul", x, net.normal(4)),
+        net.node("Gelu", wide, approximate="tanh"),
         net.node("Pow", positive, y),
         net.node("Pow", x, net.constant(2)),
         net.node("Clip", net.relu(wide), net.constant(-2), net.constant(1.5)),
@@ -155,6 +156,19 @@ def movements():
     ]
 
 
+def normalisations():
+    net = Builder()
+    x = net.input([2, 4, 3, 5])
+    y = net.conv(x, 4, 4, (1, 1))
+    far = net.node("Add", x, net.constant(3))
+    return net, [
+        net.node("LayerNormalization", far, net.normal(5)),
+        net.node("LayerNormalization", y, net.normal((3, 5)), net.normal((3, 5)), axis=2),
+        net.relu(net.node("InstanceNormalization", y, net.normal(4), net.normal(4), epsilon=0.1)),
+        net.dense(net.node("Flatten", x), 60, 3),
+    ]
+
+
 def old_opset():
     net = Builder(opset=9)
     x = net.input([2, 3, 4, 2])
@@ -167,7 +181,7 @@ def old_opset():
     ]
 
 
-FLOAT_NETWORKS = (windows, products, elements, movements, old_opset)
+FLOAT_NETWORKS = (windows, products, elements, movements, normalisations, old_opset)
 
 
 @pytest.mark.parametrize("build", FLOAT_NETWORKS)
@@ -189,6 +203,7 @@ def test_every_plain_op_is_tried():
         (products, "QDQ", "QUInt8", "QUInt8", False),
         (products, "QOperator", "QUInt8", "QInt8", True),
         (movements, "QDQ", "QInt8", "QInt8", False),
+        (normalisations, "QDQ", "QInt8", "QInt8", False),
     ],
 )
 def test_as_the_runtimes_quantiser_writes_them(build, form, data, weights, per_channel, tmp_path):

@@ -58,7 +58,9 @@ def test_dynamic_dimensions():
     net = Builder()
     net.relu(net.input(["batch", None, 4]))
     net.save("net.onnx")
-    assert "`dimensions: {batch: 1, 'x[1]': 1}`" in refusal()
+    assert "`dimensions: {'x[1]': 1}`" in refusal()
+    translated = translate(Source(Path("net.onnx"), dimensions={"x[1]": 3}))
+    assert translated.facts["network"].layers[0].result.shape == (1, 3, 4)
     assert "dimensions.bach: net.onnx has no such dynamic dimension" in refusal(bach=1)
     assert "more than 16,777,216 elements" in refusal(batch=10**30, **{"x[1]": 1})
 

@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cgra.frontend.onnx.builder import NetworkBuilder, NetworkNode, Pending, Value
-from cgra.frontend.onnx.layers import elementwise, movement, pooling, products, quantising, softmax
+from cgra.frontend.onnx.layers import (
+    elementwise,
+    movement,
+    normalising,
+    pooling,
+    products,
+    quantising,
+    softmax,
+)
 from cgra.frontend.onnx.tensors import BYTES, FLOAT, Constant, Tensor
 
 Translate = Callable[[NetworkBuilder, NetworkNode], Value]
@@ -28,6 +36,8 @@ _PLAIN: dict[str, Translate] = {
     "Conv": products.convolution,
     "DequantizeLinear": quantising.dequantise,
     "Gemm": products.gemm,
+    "InstanceNormalization": normalising.normalisation,
+    "LayerNormalization": normalising.normalisation,
     "LogSoftmax": softmax.softmax,
     "MatMul": products.matrix_product,
     "MaxPool": pooling.pool,

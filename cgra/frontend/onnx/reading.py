@@ -119,25 +119,32 @@ def _drop_unused(graph: onnx.GraphProto) -> None:
 
 
 def _fix_inputs(graph: onnx.GraphProto, dimensions: Mapping[str, int], path: Path) -> None:
-    """A dimension with no name goes by its input and position, as in `x[0]`."""
+    """A dimension with no name goes by its input and position, as in `x[0]`.
+
+    One that only ever stands before an input's other axes is a batch, and 1 unless it is given.
+    """
     known: dict[str, None] = {}
+    no_batches: set[str] = set()
     for value in graph.input:
         if not value.type.tensor_type.HasField("shape"):
             raise InputError(
                 f"{path}: the input '{value.name}' is no tensor of a stated rank",
                 "export the network with the shapes of its inputs",
             )
-        for axis, extent in enumerate(value.type.tensor_type.shape.dim):
+        extents = value.type.tensor_type.shape.dim
+        for axis, extent in enumerate(extents):
             if extent.dim_value > 0:
                 continue
             name = extent.dim_param or f"{value.name}[{axis}]"
             known[name] = None
-            extent.dim_value = min(dimensions.get(name, 0), MAX_TENSOR_ELEMENTS + 1)
+            if axis > 0 or len(extents) == 1:
+                no_batches.add(name)
+            extent.dim_value = min(dimensions.get(name, 1), MAX_TENSOR_ELEMENTS + 1)
     for name in dimensions:
         if name not in known:
             hint = suggestion(name, known) or "all its extents are fixed, so leave the key out"
             raise InputError(f"dimensions.{name}: {path} has no such dynamic dimension", hint)
-    if missing := [name for name in known if name not in dimensions]:
+    if missing := [name for name in known if name in no_batches and name not in dimensions]:
         example = ", ".join(f"{name if name.isidentifier() else repr(name)}: 1" for name in missing)
         raise InputError(
             f"{path}: its inputs leave the extent of {', '.join(map(repr, missing))} open",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cgra.flow.result import JobResult
 from cgra.report.gain import gain_words, kernel_parts, part_name
+from cgra.report.layers import layer_costs
 from cgra.report.numbers import joules, percent, short, times
 from cgra.report.pictures.drawing import (
     BLUE,
@@ -38,6 +39,7 @@ _THICK = 13
 _ROW = 36
 _LONGEST_NAME = 20
 _MOST_ROWS = 8
+_MOST_LAYERS = 40
 _COLOURS = {
     "host": ORANGE,
     "compute": BLUE,
@@ -80,7 +82,7 @@ def time_drawing(result: JobResult, captioned: bool = False) -> Drawing:
         for part in kernel_parts(result)
     ]
     caption = gain_words(result) if captioned else ""
-    return _drawing("Where the time goes, in cycles", rows, short, "slower", caption)
+    return _drawing("Where the time goes, in cycles", _few(rows), short, "slower", caption)
 
 
 def energy_drawing(result: JobResult, captioned: bool = False) -> Drawing:
@@ -89,17 +91,37 @@ def energy_drawing(result: JobResult, captioned: bool = False) -> Drawing:
         for part in kernel_parts(result)
     ]
     caption = gain_words(result) if captioned else ""
-    return _drawing("Where the energy goes, estimated", rows, joules, "costlier", caption)
+    return _drawing("Where the energy goes, estimated", _few(rows), joules, "costlier", caption)
+
+
+def layers_drawing(result: JobResult, captioned: bool = False) -> Drawing:
+    """A network's time under its own names, in the order in which the layers run."""
+    rows = [
+        _Row(
+            name,
+            cost.cpu_cycles,
+            {"host": cost.host_alone_cycles, "array": cost.array_cycles},
+            cost.array_cycles > 0,
+        )
+        for name, cost in layer_costs(result)
+    ]
+    caption = gain_words(result) if captioned else ""
+    few = _few(rows, _MOST_LAYERS, "layers")
+    return _drawing("Each layer's time, in cycles", few, short, "slower", caption)
+
+
+def _few(rows: list[_Row], most: int = _MOST_ROWS, what: str = "loops") -> list[_Row]:
+    """The last row, which is the code outside the others, stays by itself."""
+    if len(rows) <= most:
+        return rows
+    rest = rows[most - 2 : -1]
+    return [*rows[: most - 2], _summed(f"{len(rest)} more {what}", rest), rows[-1]]
 
 
 def _drawing(
     title: str, parts: list[_Row], written: Callable[[float], str], worse: str, caption: str
 ) -> Drawing:
     whole = _summed("whole kernel", parts)
-    if len(parts) > _MOST_ROWS:
-        # The last part is the code outside the loops.
-        rest = parts[_MOST_ROWS - 2 : -1]
-        parts = [*parts[: _MOST_ROWS - 2], _summed(f"{len(rest)} more loops", rest), parts[-1]]
     scale = _BAR / (max(whole.alone, whole.total) or 1)
     shapes, top = footnote(caption, 12, _WIDTH)
     top -= 8

@@ -8,7 +8,7 @@ from cgra.models.fabric import Fabric
 from cgra.report.gain import shown_cost, spare_copies
 from cgra.report.headroom import has_transfers
 from cgra.report.pictures.array import array_drawing, use_drawing
-from cgra.report.pictures.breakdown import energy_drawing, time_drawing
+from cgra.report.pictures.breakdown import energy_drawing, layers_drawing, time_drawing
 from cgra.report.pictures.cycles import cycles_drawing
 from cgra.report.pictures.drawing import Drawing, only_context
 from cgra.report.pictures.graph import graph_drawing
@@ -25,7 +25,10 @@ def kernel_drawings(result: JobResult, captioned: bool = False) -> dict[str, Dra
     """The comparisons with the CPU, where there are any."""
     if shown_cost(result) is None:
         return {}
-    return {"time": time_drawing(result, captioned), "energy": energy_drawing(result, captioned)}
+    found = {"time": time_drawing(result, captioned), "energy": energy_drawing(result, captioned)}
+    if result.layers:
+        found["layers"] = layers_drawing(result, captioned)
+    return found
 
 
 def memory_drawings(result: JobResult) -> dict[str, Drawing]:

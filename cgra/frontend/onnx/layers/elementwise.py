@@ -39,6 +39,9 @@ FUNCTIONS = {
     "Erf": ElementFunction("erff({x})", _erf),
     "Exp": ElementFunction("expf({x})", np.exp),
     "Floor": ElementFunction("floorf({x})", np.floor),
+    "Gelu": ElementFunction(
+        "0.5f * {x} * (1 + erff({x} * 0.70710678f))", lambda x: 0.5 * x * (1 + _erf(x * 0.70710678))
+    ),
     "HardSigmoid": ElementFunction(
         "fminf(fmaxf({alpha} * {x} + {beta}, 0), 1)",
         lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1),
@@ -65,6 +68,11 @@ FUNCTIONS = {
     "Sqrt": ElementFunction("sqrtf({x})", np.sqrt),
     "Tanh": ElementFunction("tanhf({x})", np.tanh),
 }
+# What `approximate="tanh"` makes of it.
+_APPROXIMATE_GELU = ElementFunction(
+    "0.5f * {x} * (1 + tanhf(0.79788456f * {x} * (1 + 0.044715f * {x} * {x})))",
+    lambda x: 0.5 * x * (1 + np.tanh(0.79788456 * x * (1 + 0.044715 * x * x))),
+)
 
 # The C for two operands. An op that takes more applies it from the left.
 OPERATORS = {
@@ -86,7 +94,8 @@ _LEAST_SHIFT = 12
 
 def function(builder: NetworkBuilder, node: NetworkNode) -> Pending:
     source = builder.tensor(node.inputs[0])
-    text, values, defaults = FUNCTIONS[node.op]
+    is_approximate = node.attributes.get("approximate") == "tanh"
+    text, values, defaults = _APPROXIMATE_GELU if is_approximate else FUNCTIONS[node.op]
     given = {name: float(node.attributes.get(name, value)) for name, value in defaults.items()}
 
     def write(output: Output, _: ChannelAffine | None) -> None:
