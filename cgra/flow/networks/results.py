@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from cgra.cost.whole import KernelCost
 from cgra.flow.figures import FIGURES, CostFigures
 from cgra.flow.keys import ResultKey, json_of
-from cgra.frontend.extract.loops import SourceLoop
 from cgra.frontend.kernel import Kernel
 from cgra.frontend.network import Layer, StoredTensor
+
+if TYPE_CHECKING:  # It loads LLVM, which reading a result does not need.
+    from cgra.frontend.extract.loops import SourceLoop
 
 Array = NDArray[Any]
 
@@ -66,7 +68,9 @@ _KEYS: tuple[ResultKey[LayerResult], ...] = (
 )
 
 
-def layers_of(kernel: Kernel | None, sources: Mapping[str, SourceLoop]) -> tuple[LayerResult, ...]:
+def layers_of(
+    kernel: Kernel | None, sources: Mapping[str, "SourceLoop"]
+) -> tuple[LayerResult, ...]:
     """A loop is the layer's through whose call it was inlined. Other kernels have no layers."""
     if kernel is None or kernel.network is None:
         return ()
