@@ -1,5 +1,8 @@
+import ctypes
 import gc
+import itertools
 import json
+import re
 import signal
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +21,25 @@ def pytest_collection_finish():
     """A search for garbage writes to each object, and after a fork every such write is a fault."""
     gc.collect()
     gc.freeze()
+
+
+MADV_COLLAPSE = 25
+MODULES_BETWEEN_COMPACTIONS = 6
+_modules = itertools.count()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compact_heap():
+    """Tests fork all the time, and a fork of a heap in huge pages takes half as long."""
+    if next(_modules) % MODULES_BETWEEN_COMPACTIONS:
+        return
+    gc.collect()
+    maps = Path("/proc/self/maps").read_text()
+    for span in re.findall(r"^(\w+)-(\w+) rw-p 0+ 00:00 0 +(?:\[heap\])?$", maps, re.MULTILINE):
+        start, end = (int(address, 16) for address in span)
+        ctypes.CDLL(None).madvise(
+            ctypes.c_void_p(start), ctypes.c_size_t(end - start), MADV_COLLAPSE
+        )
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,7 +17,7 @@ def test_a_searched_mapping_as_an_answer_names_the_way_out(write):
     cgra.map("dot.c", settings={"args": ARGS, "optimise": 2}).save("out")
     with pytest.raises(cgra.InputError, match="a search chose the graphs") as refused:
         cgra.run("dot.c", ARGS, settings={"mapper.use": "out/mapping.json"})
-    assert "`cgra map -O1`" in refused.value.hint
+    assert '`cgra.map` and settings={"optimise": 1}' in refused.value.hint
 
 
 @pytest.mark.parametrize("level", [1, 2])

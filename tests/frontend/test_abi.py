@@ -98,4 +98,4 @@ def test_it_runs_on_arguments_given_by_name(write):
     imported(write, "k.c", text, "-O1")
     result = cgra.run("k.ll", {"s": {"fields": {"x": 4, "n": 3}}, "x": [0.5, 1.25, 2.0]})
     assert result.status == "match"
-    assert "15" in result.returned
+    assert result.returned == {"a": 0, "b": 15, "c": 0}

@@ -24,4 +24,5 @@ def test_a_narrow_model_subtracts_the_pointers_of_one_object(write, body, is_loc
     }}"""
     config = {"kernel": str(write("f.c", source)), "args": ARGS}
     wide, narrow = (run_job(load_job(config, {"model.width": width})) for width in (64, 32))
-    assert (wide.status, narrow.status) == ("match", "match" if is_local else "unmapped")
+    assert (wide.status, narrow.status) == ("match", "match")
+    assert narrow.loops[0].manifest.host_addresses is not is_local

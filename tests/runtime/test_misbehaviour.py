@@ -44,11 +44,15 @@ int k(int *x, int *y, int which, int n) {
 
 def descendants():
     """Processes that were forked from this one, even if they have lost their parent."""
-    own, found = Path("/proc/self/maps").read_text().partition("\n")[0], []
+    # A library's address is drawn anew in each process that starts; Python's own may be fixed.
+    own = next(
+        line for line in Path("/proc/self/maps").read_text().splitlines() if "/libc." in line
+    )
+    found = []
     for path in Path("/proc").glob("[0-9]*/maps"):
         try:
             with path.open() as maps:
-                same = maps.read(100_000)
+                same = maps.read()
         except OSError:
             continue
         if own in same and "memfd:cgra" in same and path.parent.name != str(os.getpid()):
