@@ -521,6 +521,19 @@ int main(void) {{ f(); }}"""
     assert size == word and ends == [SAME, SAME]
 
 
+@pytest.mark.parametrize("index", ["i % r->size", "(r->head + i) % r->size", "i / r->size"])
+def test_a_stored_size_divides_in_the_hosts_width(case, ends, index):
+    source = """#include <stddef.h>
+struct ring {{ {0} head, size; int data[60]; }} ring = {{3, 7}};
+void f(struct ring *r) {{ for ({0} i = 0; i < 60; i++) r->data[{1}] += i; }}
+int main(void) {{ f(&ring); }}"""
+    size, word = (
+        case(source.format(type, index), function="f", entry="main").cost().cpu.cycles
+        for type in ("size_t", "unsigned")
+    )
+    assert size <= 1.1 * word and ends == [SAME, SAME]
+
+
 def test_a_narrow_host_may_store_null_over_a_pointer_and_back(case, ends):
     reversal = LIST.format(body="p->next = before; before = p;")
     assert case(reversal, function="f", entry="main").cost().cpu.accesses == 2 * 40

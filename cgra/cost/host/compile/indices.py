@@ -20,8 +20,10 @@ from cgra.llvmir.syntax import suffixed
 _ADDING = ("add", "sub", "mul", "shl", "phi", "select", "freeze")
 # Their low bits depend on their operands' low bits alone.
 _BITWISE = ("and", "or", "xor")
+_REMAINDERS = ("urem", "srem")
+_DIVISIONS = ("udiv", "sdiv", *_REMAINDERS)
 # These need all the bits of their operands.
-_DIVIDING = ("udiv", "sdiv", "urem", "srem", "lshr", "ashr")
+_DIVIDING = (*_DIVISIONS, "lshr", "ashr")
 _SHIFTS = ("shl", "lshr", "ashr")
 _EXTENDING = ("sext", "zext")
 _EXTREMES = tuple(f"@llvm.{name}.i64" for name in ("smin", "smax", "umin", "umax"))
@@ -85,18 +87,26 @@ class _Search:
             known = len(self.indices)
             for each in instructions:
                 names = (each.result, *(operand.text for operand in each.operands))
-                if not self.indices.isdisjoint(names) and all(map(self._is_small, each.operands)):
+                if not self.indices.isdisjoint(names) and self._has_small_operands(each):
                     self._add((*each.operands, Value(each.type, each.result)))
 
-    def _is_small(self, value: Value, depth: int = _DEPTH) -> bool:
+    def _has_small_operands(self, instruction: IrInstruction) -> bool:
+        """A stored value counts where it wraps an index round, as in `(r->head + i) % r->size`."""
+        wraps = instruction.opcode in _REMAINDERS and instruction.result in self.indices
+        left, right = instruction.operands
+        divides = instruction.opcode in _DIVISIONS
+        is_left_small = self._is_small(left, wraps and _constant(right) is None)
+        return is_left_small and self._is_small(right, divides)
+
+    def _is_small(self, value: Value, trusts_loads: bool, depth: int = _DEPTH) -> bool:
         if value.text in self.indices or value.text in self._parameters or _fits(value):
             return True
         source = self._definitions.get(value.text)
         if source is None or not depth:
             return False
         if source.opcode in ("add", "sub") or _needs_all_bits(source):
-            return all(self._is_small(each, depth - 1) for each in source.operands)
-        return source.opcode in _EXTENDING
+            return all(self._is_small(each, trusts_loads, depth - 1) for each in source.operands)
+        return source.opcode in _EXTENDING or (trusts_loads and source.opcode == "load")
 
     def _add(self, values: Iterable[Value]) -> None:
         pending = list(values)
