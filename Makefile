@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/ready
+CONFIGS ?= configs/*.yaml
 
 .PHONY: run test quick lint wheel setup clean
 
 run: $(READY)
-	"$(BIN)/cgra" run configs/*.yaml
+	"$(BIN)/cgra" run $(CONFIGS)
 
 test: $(READY)
 	"$(BIN)/pytest" -n auto -rs

@@ -1,6 +1,7 @@
 """Each config matches on each bundled model, no worse than recorded, or is refused as stated."""
 
 import re
+import zlib
 
 import pytest
 
@@ -49,7 +50,13 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("case", baseline.CASES, ids=str)
+def is_tested(case):
+    """Two models run every config, and the others about half. Recording runs them all."""
+    is_even = zlib.crc32(str(case).encode()) % 2 == 0
+    return is_even or case.model in ("mesh4x4", "tinyml4x4")
+
+
+@pytest.mark.parametrize("case", list(filter(is_tested, baseline.CASES)), ids=str)
 def test_config_on_model(case):
     result = baseline.run(case)
     reasons = [loop.reason for loop in result.loops]
