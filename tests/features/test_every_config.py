@@ -1,4 +1,4 @@
-"""Each config matches on each bundled model, no worse than recorded, or is refused as stated."""
+"""Configs match on the bundled models, no worse than recorded, or are refused as stated."""
 
 import re
 import zlib
