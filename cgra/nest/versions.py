@@ -10,6 +10,8 @@ results to the phis of the same exits.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cgra.dfg.scalars import const
+from cgra.dfg.types import signed_value
 from cgra.frontend.cfg import Cfg, Loop
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Block, Function
@@ -139,8 +141,7 @@ class _Copier:
 
 def _wrapped(number: int, type: str) -> int:
     """As the type's bits read with a sign, which is how the IR spells them."""
-    half = 1 << int(type[1:]) - 1
-    return (number + half) % (2 * half) - half
+    return signed_value(const(type, number).bits, type)
 
 
 def _drop_closing_phis(function: Function) -> None:
