@@ -534,6 +534,33 @@ int main(void) {{ f(&ring); }}"""
     assert size <= 1.1 * word and ends == [SAME, SAME]
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "for (int i = 0; i < 4; i++) counts[keys[i] % n]++;",
+        "counts[key % n]++;",
+        "for (uint64_t time = key; time < key + n; time++) sum ^= time * time;",
+    ],
+)
+def test_a_value_that_needs_64_bits_leaves_the_other_indices_narrow(case, ends, use):
+    source = """#include <stdint.h>
+#include <stddef.h>
+uint64_t keys[4] = {{1, 5ull << 40, 3ull << 60, 9}}, sum;
+int counts[60], a[60 * 60];
+void f(uint64_t key, size_t n) {{
+  {}
+  for (size_t i = 0; i < n; i++) for (size_t j = 0; j < n; j++) a[i * n + j] += j;
+}}
+int main(void) {{ f(keys[1] + 1, 60); }}"""
+
+    def cycles(use):
+        return case(source.format(use), function="f", entry="main").cost().cpu.cycles
+
+    # The use itself takes at most 60 short iterations, or four divisions.
+    assert cycles(use) <= cycles("") + 2000
+    assert ends == [RehearsalEnd.OTHER_BYTES, SAME, SAME, SAME]
+
+
 def test_a_narrow_host_may_store_null_over_a_pointer_and_back(case, ends):
     reversal = LIST.format(body="p->next = before; before = p;")
     assert case(reversal, function="f", entry="main").cost().cpu.accesses == 2 * 40

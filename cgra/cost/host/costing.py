@@ -16,6 +16,7 @@ from itertools import compress
 from typing import NamedTuple, Protocol
 
 from cgra.cost.host.compile.fixed_tables import fixed_tables
+from cgra.cost.host.compile.indices import IndexRule
 from cgra.cost.host.compile.programs import HostBuild, assembly_of, flags_for, ir_of
 from cgra.cost.host.compile.retarget import RESULT
 from cgra.cost.host.emulate.assembly import read_assembly
@@ -154,7 +155,8 @@ class HostCosting:
         The CPU is told whatever sizes the array's side is told, and keeps the faster of its codes.
         """
         given = _given_globals(self._kernel, inputs) if inputs else set()
-        baseline = HostBuild(None, self._host.width == 32, self._fixed_tables - given)
+        rule = IndexRule.LIKELY if self._host.width == 32 else IndexRule.NONE
+        baseline = HostBuild(None, rule, self._fixed_tables - given)
         builds = [baseline]
         if self._kernel.specialised_ir:
             builds.append(baseline._replace(specialised_ir=self._kernel.specialised_ir))
@@ -184,20 +186,28 @@ class HostCosting:
         return text
 
     def _settled_runs(self, builds: list[HostBuild], request: Request, memo: RunMemo) -> list[_Run]:
-        """Where 32-bit indices change the results, the kernel does need their 64 bits."""
         runs = self._runs(builds, request, memo)
         for at, build in enumerate(builds):
-            end = runs[at].counts.end
-            if build.narrow and end != RehearsalEnd.SAME_BYTES:
-                [wide] = self._runs([build._replace(narrow=False)], request, memo)
-                if wide.counts.end == RehearsalEnd.SAME_BYTES or end == RehearsalEnd.STOPPED:
-                    runs[at] = wide
+            runs[at] = self._with_sound_indices(build, runs[at], request, memo)
             if runs[at].counts.end == RehearsalEnd.STOPPED:
                 reason = f"its code for {self._host.isa} does not run to its end in the emulator"
                 raise NotCostedError(runs[at].counts.refusal or reason)
             if runs[at].went_astray:
                 raise NotCostedError(f"its code for {self._host.isa} gives other results")
         return runs
+
+    def _with_sound_indices(
+        self, build: HostBuild, run: _Run, request: Request, memo: RunMemo
+    ) -> _Run:
+        """Where 32-bit indices change the results, the kernel does need 64 bits for some."""
+        end = run.counts.end
+        if build.index_rule is IndexRule.NONE or end == RehearsalEnd.SAME_BYTES:
+            return run
+        [wide] = self._runs([build._replace(index_rule=IndexRule.NONE)], request, memo)
+        if wide.counts.end != RehearsalEnd.SAME_BYTES:
+            return wide if end == RehearsalEnd.STOPPED else run
+        [cautious] = self._runs([build._replace(index_rule=IndexRule.CAUTIOUS)], request, memo)
+        return cautious if cautious.counts.end == RehearsalEnd.SAME_BYTES else wide
 
     def _runs(self, builds: list[HostBuild], request: Request, memo: RunMemo) -> list[_Run]:
         compiles = list(map(self._compile, builds))

@@ -7,10 +7,12 @@ which one of these is added or multiplied up. So are a difference of pointers an
 Each is computed in 32 bits, and extended for any other use. So `sum += (int64_t)a[i] * b[i]` keeps
 its 64 bits, and `i` does not.
 
-That an index fits 32 bits is a guess. The emulated run shows whether it changed the results.
+That an index fits 32 bits is a guess. The emulated run shows whether it changed the results, and
+then a stricter `IndexRule` is tried, so that one 64-bit key does not make every counter slow.
 """
 
 from collections.abc import Iterable, Iterator, Set
+from enum import Enum, auto
 
 from cgra.llvmir.instruction import IrInstruction, Value
 from cgra.llvmir.module import Function
@@ -31,14 +33,25 @@ _EXTREMES = tuple(f"@llvm.{name}.i64" for name in ("smin", "smax", "umin", "umax
 _DEPTH = 6
 
 
-def find_indices(function: Function) -> set[str]:
-    return _Search(function).indices
+class IndexRule(Enum):
+    """Which 64-bit values are taken for indices."""
+
+    LIKELY = auto()
+    # No stored value or parameter for being divided, and no counter that may start anywhere.
+    CAUTIOUS = auto()
+    NONE = auto()
+
+
+def find_indices(function: Function, rule: IndexRule) -> set[str]:
+    if rule is IndexRule.NONE:
+        return set()
+    return _Search(function, is_cautious=rule is IndexRule.CAUTIOUS).indices
 
 
 def has_wide_indices(function: Function) -> bool:
     """Whether any is more than an `int` that was extended."""
     extended = {each.result for each in function.instructions() if each.opcode in _EXTENDING}
-    return bool(find_indices(function) - extended)
+    return bool(find_indices(function, IndexRule.LIKELY) - extended)
 
 
 def narrow_indices(function: Function, indices: Set[str]) -> None:
@@ -46,7 +59,8 @@ def narrow_indices(function: Function, indices: Set[str]) -> None:
 
 
 class _Search:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, is_cautious: bool) -> None:
+        self._is_cautious = is_cautious
         wide = [each for each in function.instructions() if "i64" in each.text]
         self._definitions = {each.result: each for each in wide if each.type == "i64"}
         self._parameters = {each.text for each in function.parameters}
@@ -65,6 +79,8 @@ class _Search:
     def _counters(self) -> Iterator[str]:
         """Each phi that moves by a constant, and its next value."""
         for phi in (each for each in self._definitions.values() if each.opcode == "phi"):
+            if self._is_cautious and not any(map(_fits, phi.operands)):
+                continue
             for step in filter(None, (self._definitions.get(each.text) for each in phi.operands)):
                 is_step = step.opcode in ("add", "sub") and step.operands[0].text == phi.result
                 if is_step and _fits(step.operands[1]):
@@ -99,14 +115,18 @@ class _Search:
         return is_left_small and self._is_small(right, divides)
 
     def _is_small(self, value: Value, trusts_loads: bool, depth: int = _DEPTH) -> bool:
-        if value.text in self.indices or value.text in self._parameters or _fits(value):
+        if value.text in self.indices or _fits(value):
             return True
+        if value.text in self._parameters:
+            return not self._is_cautious
         source = self._definitions.get(value.text)
         if source is None or not depth:
             return False
         if source.opcode in ("add", "sub") or _needs_all_bits(source):
             return all(self._is_small(each, trusts_loads, depth - 1) for each in source.operands)
-        return source.opcode in _EXTENDING or (trusts_loads and source.opcode == "load")
+        if source.opcode == "load":
+            return trusts_loads and not self._is_cautious
+        return source.opcode in _EXTENDING
 
     def _add(self, values: Iterable[Value]) -> None:
         pending = list(values)

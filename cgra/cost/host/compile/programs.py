@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cgra.cost.host.compile.fixed_tables import make_constant
-from cgra.cost.host.compile.indices import find_indices, has_wide_indices
+from cgra.cost.host.compile.indices import IndexRule, find_indices, has_wide_indices
 from cgra.cost.host.compile.launch_code import complete_stored_pointers, launch_code
 from cgra.cost.host.compile.retarget import drop_settings, pruned, retargeted
 from cgra.cost.host.loop_finder import LoopFinder
@@ -33,12 +33,12 @@ _NUMBERED_PHI = re.compile(r"%\d+ = phi i64")
 class HostBuild(NamedTuple):
     """One program to compile: the baseline if `offloads` is None, or else a host program.
 
-    If it is `narrow`, its indices have 32 bits. `constants` are the variables that never change.
+    The indices by `index_rule` have 32 bits. `constants` are the variables that never change.
     A baseline is compiled from `specialised_ir` if there is one, and else from the source.
     """
 
     offloads: tuple[Offload, ...] | None
-    narrow: bool
+    index_rule: IndexRule
     constants: frozenset[str]
     specialised_ir: str = ""
 
@@ -48,15 +48,14 @@ def ir_of(build: HostBuild, kernel: Kernel, finder: LoopFinder, host: Host) -> s
     if build.specialised_ir:
         module = _without_our_edits(build.specialised_ir, kernel)
     elif build.offloads is None:
-        module = _as_written(kernel, build.narrow)
+        module = _as_written(kernel, narrow=build.index_rule is not IndexRule.NONE)
     else:
-        if build.narrow:
-            indices = find_indices(finder.cfg.function)
+        indices = find_indices(finder.cfg.function, build.index_rule)
         module = _with_launches(kernel, build.offloads, finder, host.width, indices)
     make_constant(module, build.constants)
     if host.width == 32 and any(each.manifest.host_addresses for each in build.offloads or ()):
         complete_stored_pointers(module)
-    return retargeted(module, kernel, host, build.narrow, indices)
+    return retargeted(module, kernel, host, build.index_rule, indices)
 
 
 def _as_written(kernel: Kernel, narrow: bool) -> Module:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Set
 
-from cgra.cost.host.compile.indices import find_indices, narrow_indices
+from cgra.cost.host.compile.indices import IndexRule, find_indices, narrow_indices
 from cgra.cost.host.compile.wide_slots import widen_slots
 from cgra.cost.host.record import NotCostedError
 from cgra.frontend.kernel import Kernel
@@ -78,14 +78,13 @@ def _reached(texts: dict[str, str], roots: Set[str]) -> Iterator[str]:
 
 
 def retargeted(
-    module: Module, kernel: Kernel, host: Host, narrow: bool, indices: Set[str] = frozenset()
+    module: Module, kernel: Kernel, host: Host, rule: IndexRule, indices: Set[str] = frozenset()
 ) -> str:
-    """Edits `module`. `narrow` gives indices 32 bits, the kernel function's `indices` included."""
+    """Edits `module`. Indices get 32 bits: those by the `rule`, and the kernel function's own."""
     _require_portable(module)
     for function in module.functions.values():
-        if narrow:
-            known = indices if function.symbol == kernel.symbol else set()
-            narrow_indices(function, find_indices(function) | known)
+        known = indices if function.symbol == kernel.symbol else set()
+        narrow_indices(function, find_indices(function, rule) | known)
         if host.fused_multiply_add:
             _allow_fusing(function)
     if host.width == 32:
