@@ -95,6 +95,23 @@ def test_the_host_pays_for_each_piece(write):
     assert many.host_cycles - few.host_cycles > 10 * more
 
 
+def test_the_host_pays_to_put_constant_region_words_back_after_a_cut(write, monkeypatch):
+    def cost_of_one_word(counts):
+        source = f"""int x[500], y[500];
+void kernel(int n) {{ for (int i = 0; i < n; i++) y[i] = x[i] + 1; }}
+int main(void) {{ {"".join(f"kernel({count}); " for count in counts)} }}"""
+        model = {"extends": "mesh4x4", "memory": {"size": 256}, "costs": {"dma_bytes_per_cycle": 8}}
+        config = {"kernel": str(write("k.c", source)), "function": "kernel", "entry": "main"}
+        job = load_job(config | {"model": model, "passes": "default"})
+        cycles = []
+        for words in (0, 1):
+            monkeypatch.setattr(PieceLoop, "_fixed", lambda _, words=words: words)
+            cycles.append(run_job(job).host_cycles)
+        return cycles[1] - cycles[0]
+
+    assert cost_of_one_word([500, 8, 8]) == 2 * cost_of_one_word([8, 8, 500]) > 0
+
+
 @pytest.mark.parametrize(("rows", "depth"), [(25, 2), (2, 1)])
 def test_a_nest_is_cut_between_rows_or_else_runs_row_by_row(write, rows, depth):
     columns = N // rows

@@ -212,6 +212,7 @@ class LoopRecord(Structure):
     ii: int
     length: int
     planned: int  # its arrays have their skews
+    was_cut: int  # its table has a piece's region words, and not those of a whole launch
     failed: int  # the event of the first check that one of its launches has failed
     loaded_until: int  # `contexts_loaded` after its last load; 0 before the first
     # The fields of `LoopEvents`.

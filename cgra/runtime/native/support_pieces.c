@@ -202,7 +202,8 @@ static void note_least_size(struct rest rest, word may_end) {
 }
 
 /* Returns the next piece's length, and writes its region words. It is told `values` anew.
- * So many `fixed` words are constants in a whole launch, and a first piece has to write them.
+ * So many `fixed` words are constants in a whole launch. A first piece has to write them, and the
+ * next whole launch has to put them back.
  * A loop that `may_end` has an exit besides its count. */
 word cgra_cut(word index, void (*describe)(const word *, word, word), const word *ins, word first,
               word left, word inner, word values, word fixed, word may_end) {
@@ -212,7 +213,10 @@ word cgra_cut(word index, void (*describe)(const word *, word, word), const word
   word length = next_length(&rest, may_end);
   if (first) loop->cuts++;
   else if (length < left && !may_end && loop->planned) host_works(loop, control->sizing_cycles);
-  if (!first && length < left && loop->planned && fixed) host_works(loop, fixed * control->value_cycles);
+  if (!first && loop->planned && fixed) {
+    if (length < left || loop->was_cut) host_works(loop, fixed * control->value_cycles);
+    loop->was_cut = length < left;
+  }
   if (control->staging == COPYING && !latest.keeps) {
     int is_too_big = length == 1 && room_for(&rest, 1) > control->scratchpad;
     if (is_too_big || loop->failed) note_least_size(rest, may_end);
