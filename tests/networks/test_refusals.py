@@ -54,6 +54,22 @@ def test_an_unknown_op_that_leads_to_no_output_or_has_constant_inputs_is_no_obst
     assert translate(Source(net.save(Path("net.onnx")))).facts["network"].layers[0].op == "Add"
 
 
+def test_nodes_may_come_in_any_order_but_not_in_a_cycle():
+    net = Builder()
+    x = net.input([1, 4])
+    net.node("Sigmoid", net.node("Add", x, x, name="sum"), name="squash")
+    model = onnx.load(net.save("net.onnx"))
+    model.graph.node.reverse()
+    onnx.save(model, "net.onnx")
+    layers = translate(Source(Path("net.onnx"))).facts["network"].layers
+    assert [layer.op for layer in layers] == ["Add", "Sigmoid"]
+
+    squash, sum = model.graph.node
+    sum.input[1] = squash.output[0]
+    onnx.save(model, "net.onnx")
+    assert "net.onnx: the nodes 'squash' -> 'sum' form a cycle" in refusal()
+
+
 def test_dynamic_dimensions():
     net = Builder()
     net.relu(net.input(["batch", None, 4]))

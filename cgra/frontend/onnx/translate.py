@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cgra.digraph import Digraph
 from cgra.errors import InputError
 from cgra.files import read_bytes
 from cgra.frontend.kernel import Source, StandIn
@@ -92,17 +93,13 @@ def _nodes(model: onnx.ModelProto, path: Path) -> list[NetworkNode]:
     )
     protos = list(model.graph.node)
     maker = {name: at for at, node in enumerate(protos) for name in node.output if name}
-    order: dict[int, None] = {}
-    seen: set[int] = set()
-    waiting = list(reversed(range(len(protos))))
-    while waiting:
-        at = waiting.pop()
-        if at in seen:
-            order[at] = None
-            continue
-        seen.add(at)
-        earlier = (maker[name] for name in protos[at].input if name in maker)
-        waiting += [at, *(each for each in earlier if each not in seen)]
+    reads = ((name, at) for at, node in enumerate(protos) for name in node.input)
+    edges = ((maker[name], at) for name, at in reads if name in maker)
+    graph = Digraph(range(len(protos)), edges)
+    if cycle := graph.find_cycle():
+        names = " -> ".join(f"'{_node(protos[at], opset, path).name}'" for at in cycle)
+        raise InputError(f"{path}: the nodes {names} form a cycle", "export the network again")
+    order = graph.topological_order(key=lambda at: at)
     return [_node(protos[at], opset, path) for at in order]
 
 
