@@ -76,13 +76,13 @@ def best_run(builder: JobBuilder, run: Runner) -> JobResult:
     if first.cost is None:
         return replace(first, search=("none, as it needs the host's cycles",))
     cache = builder.options.cache
-    key = digest(["sizes", _key(builder, first)]) if cache.folder else ""
+    key = _key(builder, first) if cache.folder else ""
     if (known := cache.get(tuple[str, ...], key)) is not None:
-        return _KernelSearch(builder, run, first, known).searched().result()
-    best = _KernelSearch(builder, run, first).searched()
+        return _KernelSearch(builder, run, first, known).searched(key).result()
+    best = _KernelSearch(builder, run, first).searched(key)
     try:
         if steps := best.specialising_steps():
-            special = _KernelSearch(builder, run, first, steps, best.work).searched()
+            special = _KernelSearch(builder, run, first, steps, best.work).searched(key)
             if special.mismatch or special.cost < _COST_IF_SPECIALISED * best.cost:
                 best = special
             best.cut_short |= special.cut_short
@@ -127,9 +127,10 @@ class _KernelSearch:
     def cost(self) -> float:
         return self._best_round.cost
 
-    def searched(self) -> "_KernelSearch":
+    def searched(self, key: str) -> "_KernelSearch":
+        """`key` stands for the kernel, its data and the model in the cache."""
         try:
-            self._search_or_recall()
+            self._search_or_recall(digest(["choices", key, list(self.parts.specialising)]))
         except KeyboardInterrupt:
             self.cut_short = True
         return self
@@ -160,10 +161,9 @@ class _KernelSearch:
             log.chosen(result)
         return result
 
-    def _search_or_recall(self) -> None:
+    def _search_or_recall(self, key: str) -> None:
         """A choice from the cache is run and compared with -O1 like any other."""
         cache = self._builder.options.cache
-        key = self._key if cache.folder else ""
         known = cache.get(dict[str, tuple[tuple[str, ...], SearchKind | None]], key)
         if known is not None:
             self._try({part: PartChoice(*known.get(part.name, ())) for part in self._hot})
@@ -299,11 +299,6 @@ class _KernelSearch:
 
     def _best_choice(self, part: Part) -> PartChoice:
         return self._best_round_for(part).choices.get(part, PartChoice())
-
-    @property
-    def _key(self) -> str:
-        run = _key(self._builder, self._first.result)
-        return digest(["choices", run, list(self.parts.specialising)])
 
 
 def _jam_factors(proposal: Proposal) -> list[int]:
