@@ -42,6 +42,17 @@ def test_an_object_that_the_host_keeps_writing_moves_in_parts():
     assert events(WINDOWS % "a[263] = n;", (264, 264, 200), MODEL).transfers.count > 60
 
 
+@pytest.mark.parametrize("use", ["b[i] = a[128 + at[i] % 64];", "a[128 + at[i] % 64] = b[i];"])
+def test_an_indirect_access_finds_its_part_in_a_buffer_that_starts_earlier(use):
+    text = f"""void k(int *a, int *b, unsigned char *at) {{
+      for (int i = 0; i < 256; i++) b[i] ^= a[i];
+      for (int i = 0; i < 64; i++) {use}
+    }}"""
+    trial = trial_of(mapped(text, [{"size": 256}] * 3, MODEL))
+    assert trial.verdict == "match", trial.difference
+    assert [loop.launches for loop in trial.events] == [1, 1]
+
+
 def test_a_launch_that_writes_the_same_place_again_is_not_cut():
     text = """void k(char *a, int *b) {
       for (int n = 0; n < 20; n++) for (int i = 0; i < 200; i++) b[i] = a[i] + b[i] * n;

@@ -130,7 +130,8 @@ static void follow_direct_buffers(const struct LoopRecord *loop, word origin) {
   for (const struct need *need = needs; need < needs + need_count; need++) {
     if (!need->is_direct) continue;
     struct SegmentRecord *view = &segment_table[view_of[need->parts->region->array]];
-    word base = origin + need->buffer->first + need->object->address - need->box.start;
+    /* The buffer may be an earlier launch's, and start before the need does. */
+    word base = origin + need->buffer->first + need->object->address - need->buffer->box.start;
     for (word a = 0; a < loop->array_count; a++)
       if (found_objects[a] == need->object) launch_words[loop->arrays[a].live_in] += base - view->base;
     view->base = base;
