@@ -12,6 +12,7 @@ from cgra.flow import loop_result
 from cgra.flow.running import simulate
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.models.configuration import Immediate, Input, Read
+from tests.support.kernels import SCALE
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -62,6 +63,17 @@ def test_a_changed_instruction_is_the_first_op_that_differs(change):
         "array": "79" if change is other_opcode else "156",
         "message": "",
     }
+
+
+def test_a_fault_in_a_later_piece_is_found_there(write):
+    """The sum that the host hands to that piece is no fault."""
+    write("scale.c", SCALE.replace("sum += x[i]", "sum += x[i] ^ i"))
+    settings = {"args.x": [0] * 199 + [2], "args.y": {"size": 200}, "args.n": 200}
+    mapped = cgra.map("scale.yaml", settings=settings | {"model.memory.size": 256})
+    loop = mapped.loops[0]
+    result = run_with(mapped, with_instructions(loop.configuration, other_immediate))
+    assert result.fault["launch"] == result.loops[0].launches - 1 > 2
+    assert (result.fault["graph"], result.fault["array"]) == ("154", "156")
 
 
 def test_every_changed_multiplexer_choice_is_a_mismatch():

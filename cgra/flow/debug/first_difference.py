@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from cgra.dfg.graph import Dfg, Node, Operand
+from cgra.dfg.edit.editor import map_operands
+from cgra.dfg.graph import Counter, Dfg, Node, Operand
 from cgra.dfg.interpret import Interpretation, interpret
+from cgra.dfg.manifest import parameters
 from cgra.dfg.ops.opcode import Const
 from cgra.dfg.ops.table import effect, operand_types
-from cgra.dfg.scalars import Derived, LiveIn, scalar_value
+from cgra.dfg.pieces import marks_in
+from cgra.dfg.scalars import Derived, LiveIn, Scalar, const, scalar_value
 from cgra.dfg.types import Type, mask
 from cgra.dfg.upper_words import words_of_result
 from cgra.flow.debug.broken_promise import broken_promise
@@ -26,7 +29,7 @@ from cgra.limits import MAX_DIAGNOSED_OPS
 from cgra.models.fabric import Fabric
 from cgra.runtime.request import Recorded, Request
 from cgra.sim.cycle import Cycle, Issue
-from cgra.sim.launch import copy_of
+from cgra.sim.launch import Launch, copy_of
 from cgra.sim.native_engine.engine import NativeEngine
 from cgra.sim.trace import shown_number
 
@@ -44,7 +47,8 @@ def first_wrong_op(result: JobResult, request: Request) -> Finding:
         loop = result.mapped_loops[launch.loop]
         if loop.graph is None or (iterations := budget // len(loop.graph.nodes)) == 0:
             return True
-        compared = _Launch(loop, loop.graph, result.fabric, launch, request.seed, iterations)
+        graph = _for_piece(loop.graph, launch.launch)
+        compared = _Launch(loop, graph, result.fabric, launch, request.seed, iterations)
         budget -= compared.expected.iterations * len(loop.graph.nodes)
         if finding := compared.finding():
             found.append({"loop": loop.name, "launch": launches[launch.loop], **finding})
@@ -54,6 +58,27 @@ def first_wrong_op(result: JobResult, request: Request) -> Finding:
     watch_until(request, compare)
     unplaced = f"no single op differs among the first {MAX_DIAGNOSED_OPS - budget:,} that run"
     return found[0] if found else {"message": unplaced}
+
+
+def _for_piece(graph: Dfg, launch: Launch) -> Dfg:
+    """A graph means its whole loop, so what the host changes at a cut is taken from the launch."""
+    if not marks_in(scalars := (*graph.counts, *parameters(graph))):
+        return graph
+    words = zip(scalars, (*launch.counts, *launch.parameters), strict=True)
+    given = {each: const(each.type, word) for each, word in words if marks_in([each])}
+
+    def known(scalar: Scalar) -> Scalar:
+        return given.get(scalar, scalar)
+
+    def changed(use: Operand) -> Operand:
+        source = use.source
+        if isinstance(source, Counter):
+            source = Counter(source.type, known(source.start), tuple(map(known, source.steps)))
+        elif not isinstance(source, str):
+            source = known(source)
+        return Operand(source, use.distance, tuple(map(known, use.initial)))
+
+    return replace(map_operands(graph, changed), counts=tuple(map(known, graph.counts)))
 
 
 @dataclass(frozen=True)
