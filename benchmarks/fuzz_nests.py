@@ -38,7 +38,7 @@ from cgra.flow.entered import entered_loops
 from cgra.flow.running import run_job
 from cgra.frontend.extract.loops import find_loops
 from cgra.frontend.kernel import Kernel
-from cgra.own_process import configure_process
+from cgra.own_process import collect_after_job, configure_process
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.support.random_nests import RandomProgram, random_schedule, source_of
@@ -141,6 +141,7 @@ def run_batch(first: int, arguments: argparse.Namespace) -> Outcome:
     failures = [
         f"seeds {list(each)}, {config.get('passes', '-O2')}: {why}" for each, why in failed.items()
     ]
+    collect_after_job()
     return Outcome(first, dict(counts), failures, sum(os.times()[:4]) - start)
 
 

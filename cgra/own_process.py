@@ -15,3 +15,11 @@ def configure_process() -> None:
     # Pydantic would read the metadata of every installed package to look for them.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def collect_after_job() -> None:
+    """For a process that does many. Their garbage would pile up, and make each fork slower.
+
+    The oldest generation is mostly modules and caches, and takes long to search.
+    """
+    gc.collect(1)

@@ -13,7 +13,7 @@ from cgra.flow.keys import cells_of
 from cgra.flow.loop_result import LOOP_KEYS
 from cgra.flow.parcel import run_parcel
 from cgra.flow.result import RUN_KEYS, JobResult
-from cgra.own_process import configure_process
+from cgra.own_process import collect_after_job, configure_process
 from cgra.sweep.outcome import PointOutcome, Status, failure, outcome_from_cells
 from cgra.sweep.request import open_request
 
@@ -62,3 +62,4 @@ if __name__ == "__main__":
     with Connection(int(sys.argv[1])) as connection, suppress(EOFError, ConnectionError):
         while True:
             connection.send(_answer(connection.recv_bytes()))
+            collect_after_job()
