@@ -92,7 +92,7 @@ def test_a_counter_that_needs_its_64_bits_keeps_them(case, ends):
       return odd;
     }"""
     cost = case(source, args={"from": 2**31 - 50, "to": 2**31 + 50}).cost()
-    assert ends == [RehearsalEnd.OTHER_BYTES, SAME]
+    assert ends == [RehearsalEnd.OTHER_BYTES, SAME, SAME]
     assert cost.cpu.cycles > 100 * 6
 
 
