@@ -64,6 +64,19 @@ def test_a_register_tile_shares_its_loads(nest_of):
     assert counts.by_name == {"load": 7, "fmul": 12, "fadd": 12}
 
 
+@pytest.mark.parametrize(("length", "is_flattened"), [("8", True), ("i + 1", False)])
+def test_a_row_that_is_updated_again_needs_a_known_length_to_flatten(nest_of, length, is_flattened):
+    nest = nest_of(f"""
+      for (int i = 7; i < 9; i++)
+        for (int k = 0; k < 48; k++)
+          for (int j = 0; j < {length}; j++) c[i][j] += a[k][j];
+    """)
+    array = capacity()
+    cycles = NestEstimator(nest, {}, array).estimate({}).cycles
+    row_by_row = 2 * 48 * (8 + array.fabric.costs.launch)
+    assert (cycles < row_by_row) == is_flattened
+
+
 def test_a_compound_op_counts_once(nest_of):
     nest = nest_of(PRODUCT)
     *_, (*outer, inner) = chains(levels_of(nest, {}))

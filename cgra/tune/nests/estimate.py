@@ -263,6 +263,9 @@ class NestEstimator:
         indices = {level.loop.index, *(jam.counter for jam in jams)}
         if others or indices & inner.bound_symbols or not inner.iterations:
             return Estimate(inf)
+        if inner.loop.trips is None and self._work.updates_the_same_row(inner.loop, level.loop):
+            # A row might have only one element, so each load would wait for the last store.
+            return Estimate(inf)
         parts = (
             self._work.in_each_iteration(inner.loop, jams),
             self._work.hoisted(inner.loop, jams),

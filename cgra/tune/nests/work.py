@@ -86,6 +86,13 @@ class NestWork:
                 return None
         return max((each.size for each in accesses), default=None)
 
+    def updates_the_same_row(self, inner: CountedLoop, outer: CountedLoop) -> bool:
+        """Whether each run of `inner` loads elements that the one before it has stored."""
+        operations = self._split[id(inner)][0]
+        loads = {each.stream for each in operations if each.name == "load"}
+        stores = {each.stream for each in operations if each.name == "store"}
+        return any(stream and not stream.slope(outer.index) for stream in loads & stores)
+
     def copies_of(self, name: str, jams: Jams) -> int:
         return prod(jam.factor for jam in jams if jam.counter in self._varies[name])
 
