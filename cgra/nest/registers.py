@@ -3,6 +3,9 @@
 This is scalar replacement. LLVM does it too, but cannot see that `a[i][j]` is none of the `a[i][k]`
 in `for (k = 0; k < j; k++) a[i][j] -= a[i][k] * a[k][j]`. Left in memory, each copy of such a sum
 would take a load and a store in every iteration, and keep the copies from sharing their loads.
+
+With `k` jammed round the loop over `j`, the element moves on with `j`, and each copy updates it in
+turn. It then stays in a register for one iteration, and only the last copy stores it.
 """
 
 from collections import defaultdict
@@ -44,11 +47,33 @@ def _promoted_in(body: Body, outer: tuple[CountedLoop, ...], surroundings: Surro
             items.append(item)
         elif item.level > 1:
             items.append(replace(item, body=_promoted_in(item.body, (*outer, item), surroundings)))
-        elif item.history and _starts_at_its_start(item):
-            items += _promoted(item, outer, surroundings)
+        elif item.history:
+            loop = _storing_once(item, outer, surroundings)
+            items += _promoted(loop, outer, surroundings) if _starts_at_its_start(loop) else (loop,)
         else:
             items.append(item)
     return tuple(items)
+
+
+def _storing_once(
+    loop: CountedLoop, outer: tuple[CountedLoop, ...], surroundings: Surroundings
+) -> CountedLoop:
+    replacements: dict[int, Body] = {}
+    for (_, offset, type), uses in _uses_by_element(loop).items():
+        stores = [at for at, use in uses.items() if not use.result]
+        if loop.index not in symbols_in(offset) or len(stores) < 2:
+            continue
+        if _is_used_meanwhile(loop, uses, outer, surroundings.nest):
+            continue
+        value = Value(type, surroundings.new_variable(loop.index, type))
+        for at, use in uses.items():
+            is_first_load = at == min(uses) and use.result
+            if is_first_load or at == stores[-1]:
+                replacements[at] = use, copy_of(value.text, value_of(use))
+            else:
+                replacements[at] = (_through_register(use, value),)
+    body = (each for at, item in enumerate(loop.body) for each in replacements.get(at, (item,)))
+    return replace(loop, body=tuple(body))
 
 
 def _promoted(
@@ -57,7 +82,9 @@ def _promoted(
     body = list(loop.body)
     loads: list[Item] = []
     stores: list[Item] = []
-    for (_, _, type), uses in _fixed_elements(loop).items():
+    for (_, offset, type), uses in _uses_by_element(loop).items():
+        if loop.index in symbols_in(offset):
+            continue
         if _is_used_otherwise(loop, uses, outer, surroundings.nest):
             continue
         value = Value(type, surroundings.new_variable(loop.index, type))
@@ -67,9 +94,7 @@ def _promoted(
         if any(not use.result for use in uses.values()):
             stores.append(element.store(value))
         for at, use in uses.items():
-            body[at] = (
-                copy_of(use.result, value) if use.result else copy_of(value.text, value_of(use))
-            )
+            body[at] = _through_register(use, value)
     if not loads:
         return (loop,)
     promoted: Body = (*loads, replace(loop, body=tuple(body)), *stores)
@@ -79,19 +104,23 @@ def _promoted(
     return surroundings.only_if(loop.span - 1, promoted)
 
 
+def _through_register(use: Statement, value: Value) -> Statement:
+    return copy_of(use.result, value) if use.result else copy_of(value.text, value_of(use))
+
+
 def _starts_at_its_start(loop: CountedLoop) -> bool:
     """Its limits may only end it early, as a tile's do."""
     gains = (slope(limit, loop.index).offset * loop.step for limit in loop.limits)
     return not loop.remainder_of and all(gain < 0 for gain in gains)
 
 
-def _fixed_elements(loop: CountedLoop) -> dict[tuple[str, Polynomial, str], dict[int, Statement]]:
-    """By array, offset and type, the accesses that each iteration makes to the same bytes."""
+def _uses_by_element(loop: CountedLoop) -> dict[tuple[str, Polynomial, str], dict[int, Statement]]:
+    """By array, offset and type, the accesses that one iteration always makes to the same bytes."""
     found = defaultdict[tuple[str, Polynomial, str], dict[int, Statement]](dict)
     for at, item in enumerate(loop.body):
         if not isinstance(item, Statement) or not (access := item.access) or not access.is_exact:
             continue
-        if access.array and access.offset and loop.index not in symbols_in(access.offset):
+        if access.array and access.offset is not None:
             found[access.array, access.offset, value_of(item).type][at] = item
     return found
 
@@ -104,3 +133,13 @@ def _is_used_otherwise(
     (own,) = sites_within((replace(loop, body=(strongest,)),))
     rest = replace(loop, body=tuple(x for at, x in enumerate(loop.body) if at not in uses))
     return any(may_overlap(nest, outer, own, each) for each in sites_within((rest,)))
+
+
+def _is_used_meanwhile(
+    loop: CountedLoop, uses: dict[int, Statement], outer: tuple[CountedLoop, ...], nest: LoopNest
+) -> bool:
+    """By another access of the same iteration, between the first use and the last."""
+    store = next(use for use in uses.values() if not use.result)
+    (own,) = sites_within((store,))
+    between = tuple(loop.body[at] for at in range(min(uses), max(uses)) if at not in uses)
+    return any(may_overlap(nest, (*outer, loop), own, each) for each in sites_within(between))

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from cgra.flow.config.job import load_job
+from cgra.flow.running import run_job
 from cgra.nest.transform.step import Surroundings
 from cgra.nest.write.checks import NestChecks
 from tests.support.random_nests import random_nests, random_schedule
@@ -120,6 +122,30 @@ def test_an_element_stays_in_a_register_only_if_nothing_else_meets_it(write, mon
     assert on_cpu(path, "unroll-and-jam")[1] is None
     monkeypatch.setattr("cgra.nest.registers.may_overlap", lambda *_: False)
     assert on_cpu(path, "unroll-and-jam")[1] is not None
+
+
+def test_copies_that_update_one_element_store_it_once(write):
+    body = f"{ROWS} for (int k = i + 1; k < n; k++) {COLUMNS} a[i][j] += a[k][j] * k;"
+    path = write("k.c", program(body, ["kernel(x, y, 14, 9)"]))
+    config = {"kernel": str(path), "function": "kernel", "entry": "main"}
+    result = run_job(load_job(config | {"passes": "unroll-and-jam(4),default"}))
+    assert result.status == "match"
+    jammed = max(result.mapped_loops, key=lambda loop: loop.iterations)
+    names = [node.opcode.name for node in jammed.graph.nodes]
+    assert (names.count("load"), names.count("store")) == (5, 1)
+
+
+@pytest.mark.parametrize(
+    "between",
+    ["t += a[j][j];", "if (i & 1) a[3][j] ^= 5;", "a[b[i][0] & 3][j] += i;"],
+    ids=["a load", "a guarded store", "a row from data"],
+)
+def test_an_element_is_stored_for_what_may_meet_it_meanwhile(write, monkeypatch, between):
+    body = f"{COLUMNS} {ROWS} {{ a[3][j] = a[3][j] * 3 + i; {between} }}"
+    path = write("k.c", program(body.replace("i < n", "i < 4")))
+    assert on_cpu(path, "unroll-fully(level=1)")[1] is None
+    monkeypatch.setattr("cgra.nest.registers._is_used_meanwhile", lambda *_: False)
+    assert on_cpu(path, "unroll-fully(level=1)")[1] is not None
 
 
 def test_a_sum_goes_only_into_an_element_that_is_free(write, monkeypatch):
