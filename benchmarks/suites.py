@@ -11,6 +11,8 @@ The table's means take in every kernel that has figures, also one that leaves lo
 `--baseline` also runs each kernel at -O1 on an array that reloads its configuration at every
 switch. The gain over that is the product of two: that of resident configurations, and the search's.
 
+"Same schedule" is the speed-up over a CPU that is given the array's schedule wherever it gains.
+
 The resource bound is the cycles that the ops which ran would take if they kept either all PEs or
 all memory ports busy, with the host's loops as they are, and nothing else at any cost.
 """
@@ -33,7 +35,7 @@ from cgra.files import write_whole
 from cgra.flow.config.job import load_job
 from cgra.flow.config.overrides import parse_settings
 from cgra.flow.loop_result import LoopResult
-from cgra.flow.result import JobResult
+from cgra.flow.result import JobResult, failure_json
 from cgra.flow.running import run_job, simulate
 from cgra.models.expand import expand
 
@@ -91,6 +93,12 @@ class Row:
         return self.result.get("o1_total_cycles") or self.total
 
     @property
+    def fastest_cpu(self) -> int:
+        """The CPU's cycles with the array's schedule, where that is faster than without."""
+        as_written = self.result["cpu_cycles"]
+        return min(as_written, self.result["scheduled_cpu_cycles"] or as_written)
+
+    @property
     def stall_share(self) -> float:
         """Of the array's cycles, with launch, configuration and transfer."""
         cycles = self.result.get("cycles")
@@ -125,6 +133,7 @@ COLUMNS = (
     Column("total cycles", lambda row: row.total, ","),
     Column("resource bound", lambda row: row.bound, ","),
     Column("speed-up", lambda row: row.result["speedup"] or 1, ".2f", geometric_mean),
+    Column("same schedule", lambda row: row.fastest_cpu / row.total, ".2f", geometric_mean),
     Column("energy ratio", lambda row: row.result["energy_ratio"] or 1, ".2f", geometric_mean),
     Column("offloaded", lambda row: row.result["offloaded"], ".0%", fmean),
     Column("seconds", lambda row: row.seconds, ".1f", median),
@@ -175,14 +184,16 @@ def corrupted(result: JobResult) -> JobResult | None:
 def timed_run(config: Path, settings: Sequence[str]) -> Row:
     command = [sys.executable, "-m", "cgra", "run", str(config), "--json", "--no-cache"]
     command += [word for setting in settings for word in ("--set", setting)]
-    with tempfile.TemporaryFile() as out:
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
+        child = subprocess.Popen(command, stdout=out, stderr=errors)
         _, child.returncode, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         out.seek(0)
+        errors.seek(0)
         text = out.read()
-    result = json.loads(text) if text else {"status": "crash", "reason": "a crash", "loops": []}
+        reason = f"it ends with exit {os.waitstatus_to_exitcode(child.returncode)}: {errors.read()}"
+    result = json.loads(text) if text else failure_json(str(config), "error", reason.strip())
     return Row(result, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 

@@ -17,6 +17,7 @@ from cgra.report.gain import (
     kernel_parts,
     part_name,
     ranked,
+    scheduled_cpu_words,
     search_words,
     shown_cost,
     slower_advice,
@@ -170,6 +171,7 @@ def _row(loop: LoopResult) -> list[str]:
 def _details(result: JobResult) -> Iterator[str]:
     for line in search_words(result):
         yield from _wrapped(f"search: {line}")
+    yield from _wrapped(scheduled_cpu_words(result))
     yield from _wrapped(slower_advice(result))
     for loop in ranked(result):
         if loop.on == "cgra":

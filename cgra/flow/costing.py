@@ -15,10 +15,13 @@ from cgra.cost.whole import KernelCost, summed
 from cgra.flow.config.job import Job
 from cgra.flow.loop_result import LoopResult
 from cgra.flow.options import RunOptions
-from cgra.flow.result import JobResult
+from cgra.flow.result import SCHEDULE_CAVEAT, JobResult
 from cgra.frontend.extract.loops import SourceLoop
 from cgra.frontend.kernel import Kernel
 from cgra.runtime.memo import RunMemo
+
+# Compiling the same loops in another way moves the CPU's cycles by a few percent.
+_NOTABLE_GAIN = 1.1
 
 
 def host_costing(
@@ -96,6 +99,7 @@ def with_whole_cost(
         layers=layers,
         outside_loops=_host_cost(ran, work.rest, words),
         uncosted_reason="",
+        scheduled_cpu_cycles=work.scheduled_cycles,
         caveats=tuple(_caveats(ran, work)),
     )
 
@@ -105,7 +109,13 @@ def _uncosted(ran: JobResult, reason: str) -> JobResult:
     loops = tuple(replace(loop, cost=None) for loop in ran.loops)
     layers = tuple(replace(layer, cost=None) for layer in ran.layers)
     return replace(
-        ran, loops=loops, layers=layers, outside_loops=None, uncosted_reason=reason, caveats=()
+        ran,
+        loops=loops,
+        layers=layers,
+        outside_loops=None,
+        uncosted_reason=reason,
+        scheduled_cpu_cycles=None,
+        caveats=(),
     )
 
 
@@ -160,3 +170,5 @@ def _caveats(ran: JobResult, work: HostCost) -> Iterator[str]:
     # A sequenced array works in the host's memory, so there is nothing to transfer.
     if launched and not (ran.fabric.costs.dma_bytes_per_cycle or ran.fabric.sequencer):
         yield "transfers are free in this model"
+    if work.scheduled_cycles and work.cpu.cycles > _NOTABLE_GAIN * work.scheduled_cycles:
+        yield SCHEDULE_CAVEAT

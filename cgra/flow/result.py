@@ -28,6 +28,7 @@ FORMAT = 1
 # The stage at fault if a network disagrees with its runtime.
 TRANSLATION = "translation"
 Status = Literal["match", "mismatch", "mapped", "unmapped", "not-run"]
+SCHEDULE_CAVEAT = "the schedule would help the CPU too"
 
 
 def failure_json(input: str, status: str, reason: str) -> dict[str, Any]:
@@ -47,7 +48,8 @@ class JobResult(CostFigures):
     `outside_loops` is the cost of all code that no loop's cost covers. Where the host's work could
     not be costed it is None, and `uncosted_reason` says why. `caveats` say what flatters the
     speed-up. `search` says what -O2 or -O3 did, and `o1_total_cycles` is the figure that it had to
-    beat. A neural network also has its `layers`.
+    beat. `scheduled_cpu_cycles` are the CPU's alone if it is given the same schedule. A neural
+    network also has its `layers`.
     """
 
     job: Job
@@ -63,6 +65,7 @@ class JobResult(CostFigures):
     file_digests: Mapping[str, str | None] = field(default_factory=dict)
     outside_loops: KernelCost | None = None
     uncosted_reason: str = ""
+    scheduled_cpu_cycles: int | None = None
     caveats: tuple[str, ...] = ()
     search: tuple[str, ...] = ()
     o1_total_cycles: int | None = None
@@ -314,6 +317,7 @@ RUN_KEYS: tuple[ResultKey[JobResult], ...] = (
         "o1_total_cycles", lambda result: bool(result.o1_total_cycles), column="o1_total_cycles"
     ),
     *(ResultKey(name, _ran, column=name) for name in FIGURES),
+    ResultKey("scheduled_cpu_cycles", _costed, column="scheduled_cpu_cycles"),
     *(ResultKey(name, _timed, column=name) for name in _TIMES),
     ResultKey("caveats", _costed, lambda result: list(result.caveats)),
     ResultKey("", value=lambda result: "; ".join(result.caveats) or None, column="caveats"),

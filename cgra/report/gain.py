@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cgra.cost.whole import KernelCost
 from cgra.flow.loop_result import LoopResult
-from cgra.flow.result import JobResult
+from cgra.flow.result import SCHEDULE_CAVEAT, JobResult
 from cgra.frontend.kernel import Kernel, ScheduledLoop
 from cgra.report.numbers import percent, short, times, with_unit
 from cgra.wording import counted
@@ -137,6 +137,17 @@ def gain_words(result: JobResult) -> str:
         speed += f" ({'; '.join(remarks)})"
     energy = " ".join(energy_words(cost.energy_ratio)) if cost.energy_ratio else ""
     return ", ".join(filter(None, [speed, energy, f"{percent(cost.offloaded)} offloaded"]))
+
+
+def scheduled_cpu_words(result: JobResult) -> str:
+    """The speed-up that is left if the CPU gets the schedule. It is "" if that barely helps it."""
+    cycles = result.scheduled_cpu_cycles
+    if SCHEDULE_CAVEAT not in result.caveats or not cycles or not result.total_cycles:
+        return ""
+    return (
+        f"Given the same schedule, the CPU alone takes {cycles:,} cycles; the speed-up over that "
+        f"is {times(cycles / result.total_cycles)}."
+    )
 
 
 def energy_words(ratio: float) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from cgra.report.gain import (
     energy_words,
     main_loop,
     ranked,
+    scheduled_cpu_words,
     search_words,
     shown_cost,
     slower_advice,
@@ -89,7 +90,8 @@ def small_print(result: JobResult) -> str:
     if result.status == "mismatch":
         return ""
     if result.caveats:
-        return f"What flatters the speed-up: {'; '.join(result.caveats)}."
+        caveats = "; ".join(result.caveats)
+        return f"What flatters the speed-up: {caveats}. {scheduled_cpu_words(result)}".rstrip()
     return f"No speed-up is known: {result.uncosted_reason}" if result.uncosted_reason else ""
 
 

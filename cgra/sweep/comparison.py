@@ -271,6 +271,7 @@ def _cell(outcomes: list[PointOutcome]) -> MatrixCell:
         return _mean(each.figure(column) for each in outcomes)
 
     left = [loop.reason for each in outcomes for loop in each.host_loops]
+    caveats = (caveat for each in outcomes for caveat in each.text("caveats").split("; "))
     return MatrixCell(
         fault="",
         reason=left[0] if left else "",
@@ -283,7 +284,7 @@ def _cell(outcomes: list[PointOutcome]) -> MatrixCell:
         offloaded=_mean_share(each.figure("offloaded") for each in outcomes),
         time_us=mean("total_time_us"),
         host=outcomes[0].text("host"),
-        caveats=max((each.text("caveats") for each in outcomes), key=len),
+        caveats="; ".join(dict.fromkeys(filter(None, caveats))),
     )
 
 

@@ -93,6 +93,12 @@ def test_the_speed_up_names_its_cpu_and_its_caveats():
     assert found.speedup_note == f"The CPU is cv32e40p; {free}; at 1 point, floats are emulated."
 
 
+def test_a_mean_over_seeds_has_the_caveats_of_each():
+    points = [Point("fir.yaml", {"seed": seed}) for seed in range(3)]
+    outcomes = [ran(1, 1, caveats=text) for text in ("free; emulated", "", "free; scheduled")]
+    assert DesignComparison(points, outcomes).cells[0][0].caveats == "free; emulated; scheduled"
+
+
 def test_a_kernel_that_no_design_runs_does_not_empty_the_front():
     found = compare(a=[ran(5, 1), FAILED], b=[ran(9, 2), PointOutcome("error")])
     assert (found.compared, front(found)) == ([0], ["a"])

@@ -121,6 +121,8 @@ class HostCosting:
         if not self._finder.by_source:
             cpu = apportioned(profiles[0], profiles[1])
         cost = shared_out(cpu, others[-1] if offloads else cpu, self._loops, offloads)
+        if self._kernel.scheduled_ir:
+            cost = replace(cost, scheduled_cycles=_cycles(profiles[1]))
         if self._kernel.scheduled_ir and not self._finder.by_source:
             # A search asks what the host does in the new nests, which is not the baseline's work.
             own = shared_out(others[0], others[-1], self._loops, offloads)
@@ -150,9 +152,11 @@ class HostCosting:
         return fixed_tables(self._kernel)
 
     def _builds(self, offloads: Sequence[Offload], inputs: Inputs | None = None) -> list[HostBuild]:
-        """The baselines, a program that shows how to split one by loop if need be, and the host's.
+        """The baselines, the host program without its launches if need be, and that program.
 
         The CPU is told whatever sizes the array's side is told, and keeps the faster of its codes.
+        The program without launches shows what a schedule alone gains, and how to split a baseline
+        by loop.
         """
         given = _given_globals(self._kernel, inputs) if inputs else set()
         rule = IndexRule.LIKELY if self._host.width == 32 else IndexRule.NONE
@@ -160,7 +164,7 @@ class HostCosting:
         builds = [baseline]
         if self._kernel.specialised_ir:
             builds.append(baseline._replace(specialised_ir=self._kernel.specialised_ir))
-        if not self._finder.by_source:
+        if self._kernel.scheduled_ir or not self._finder.by_source:
             builds.append(baseline._replace(offloads=()))
         if offloads:
             hashable = tuple(each._replace(shared=tuple(each.shared)) for each in offloads)

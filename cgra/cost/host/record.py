@@ -63,6 +63,7 @@ class HostCost:
     For an outer level that launches loops, it has the host's work.
     `outer` has the part of the host's `rest` that is in each outer loop.
     `around` has the part of `rest` that is in each whole nest, by the name of its first loop.
+    `scheduled_cycles` are the CPU's alone on the transformed nests, if there is a schedule.
     """
 
     loops: Mapping[str, HostShare]
@@ -70,6 +71,7 @@ class HostCost:
     nests: Mapping[str, tuple[HostWork, ...]]
     outer: Mapping[Loop, HostWork]
     around: Mapping[str, HostShare]
+    scheduled_cycles: int | None = None
 
     @property
     def cpu(self) -> HostWork:
