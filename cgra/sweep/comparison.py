@@ -153,9 +153,7 @@ class DesignComparison:
         costed = [each for each in self._outcomes if each.has_totals]
         if not costed:
             return ""
-        caveats = Counter(
-            caveat for each in costed for caveat in each.text("caveats").split("; ") if caveat
-        )
+        caveats = Counter(caveat for each in costed for caveat in each.caveats)
         clauses = [f"The CPU is {' or '.join(self.hosts)}"]
         for caveat, count in caveats.most_common():
             where = "" if count == len(costed) else f"at {counted(count, 'point')}, "
@@ -271,7 +269,7 @@ def _cell(outcomes: list[PointOutcome]) -> MatrixCell:
         return _mean(each.figure(column) for each in outcomes)
 
     left = [loop.reason for each in outcomes for loop in each.host_loops]
-    caveats = (caveat for each in outcomes for caveat in each.text("caveats").split("; "))
+    caveats = dict.fromkeys(caveat for each in outcomes for caveat in each.caveats)
     return MatrixCell(
         fault="",
         reason=left[0] if left else "",
@@ -284,7 +282,7 @@ def _cell(outcomes: list[PointOutcome]) -> MatrixCell:
         offloaded=_mean_share(each.figure("offloaded") for each in outcomes),
         time_us=mean("total_time_us"),
         host=outcomes[0].text("host"),
-        caveats="; ".join(dict.fromkeys(filter(None, caveats))),
+        caveats="; ".join(caveats),
     )
 
 

@@ -92,6 +92,10 @@ class PointOutcome:
         return one_line(str(self.others.get(column) or ""))
 
     @property
+    def caveats(self) -> list[str]:
+        return list(filter(None, self.text("caveats").split("; ")))
+
+    @property
     def has_totals(self) -> bool:
         """Whether the whole kernel's cost is known and can be trusted, wherever its loops ran."""
         return self.status != "mismatch" and bool(self.figure("total_cycles"))

@@ -123,10 +123,10 @@ class HostCosting:
         cost = shared_out(cpu, others[-1] if offloads else cpu, self._loops, offloads)
         if self._kernel.scheduled_ir:
             cost = replace(cost, scheduled_cycles=_cycles(profiles[1]))
-        if self._kernel.scheduled_ir and not self._finder.by_source:
-            # A search asks what the host does in the new nests, which is not the baseline's work.
-            own = shared_out(others[0], others[-1], self._loops, offloads)
-            cost = replace(cost, nests=own.nests)
+            if not self._finder.by_source:
+                # A search asks what the host does in the new nests, not what the baseline does.
+                own = shared_out(others[0], others[-1], self._loops, offloads)
+                cost = replace(cost, nests=own.nests)
         if offloads and all(each.depth == 1 for each in offloads):
             self._nests.setdefault((self._kernel.scheduled_ir, inputs), cost.nests)
         return cost
